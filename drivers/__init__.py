@@ -1,0 +1,1 @@
+"""G-code, the serial link, cameras and the simulated rig."""

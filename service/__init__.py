@@ -1,0 +1,1 @@
+"""Shapes, campaigns, storage, the REST API, the console and the command line."""
