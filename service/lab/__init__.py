@@ -1,0 +1,1 @@
+"""What a lab does, in functions that routes, commands and workers share."""
