@@ -38,7 +38,7 @@ LayerOption = Annotated[
 StrokeWidthsOption = Annotated[
     bool,
     typer.Option(
-        "--stroke-widths", help="Take the drawing's line widths as the target.", rich_help_panel=_PANEL
+        "--stroke-widths", help="Take an SVG's stroke widths as the target.", rich_help_panel=_PANEL
     ),
 ]
 

@@ -1,8 +1,11 @@
 """What a user may say about how a drawing is to be read."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from service.shapes.shape import ShapeError
 
 Units = Literal["mm", "cm", "m", "um", "in", "pt", "px"]
 
@@ -18,5 +21,10 @@ class ReadOptions(BaseModel):
         default=None, description="Read one layer: its name in SVG and DXF, its number from 1 in G-code."
     )
     stroke_widths: bool = Field(
-        default=False, description="Take SVG stroke widths and DXF polyline widths as the target width."
+        default=False, description="Take the stroke widths of an SVG as the target widths."
     )
+
+
+def no_such_layer(wanted: str, layers: Iterable[str]) -> ShapeError:
+    known = ", ".join(map(repr, layers))[:300] or "none"
+    return ShapeError(f"No layer is called {wanted[:60]!r}. Its layers are: {known}.")

@@ -63,6 +63,8 @@ def _read_strokes(data: bytes, ending: str, options: ReadOptions, notes: list[st
         raise ShapeError(f"The file is larger than {limits.MAX_FILE_BYTES // 10**6} MB, which is the limit.")
     if not data.strip():
         raise ShapeError("The file is empty.")
+    if options.stroke_widths and _FORMATS[ending] in ("DXF", "G-code"):
+        notes.append("Only an SVG has stroke widths, so the campaign's width is used.")
     match _FORMATS[ending]:
         case "CSV":
             if options.layer:

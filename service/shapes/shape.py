@@ -38,6 +38,9 @@ class Stroke:
     def length_mm(self) -> float:
         return float(np.hypot(*np.diff(self.points_mm, axis=0).T).sum())
 
+    def reversed(self) -> Self:
+        return type(self)(self.points_mm[::-1], self.width_mm[::-1], self.speed_mm_s[::-1])
+
 
 @dataclass(frozen=True, eq=False)
 class Shape:

@@ -1,0 +1,5 @@
+"""Reads SVG. svgelements parses the path data, transforms and viewports; tinycss2 and cssselect2 the styles."""
+
+from service.shapes.svg.tracing import read_svg
+
+__all__ = ["read_svg"]
