@@ -8,8 +8,8 @@ has not seen. The RBF kernel is a product over columns, so K(X, grid) itself is 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dtrtrs
 
+from optimizer.delayed.incremental import IncrementalPosterior
 from optimizer.gp import Posterior
 from optimizer.printing import Floats
 
@@ -26,17 +26,16 @@ class _Grid:
 
 
 class GridPosterior:
-    def __init__(self, posterior: Posterior, levels: Floats) -> None:
+    def __init__(self, start: Posterior, levels: Floats) -> None:
+        self.posterior = IncrementalPosterior(start)
         self._levels = levels
         self._grids: dict[bytes, _Grid] = {}
         self._points = 0
-        self.follow(posterior)
-
-    def follow(self, posterior: Posterior) -> None:
-        """`posterior` must be an extension of the one before."""
-        self.posterior = posterior
-        self._inverse_tail = np.empty((0, len(posterior.X)))
         self._level_factors: dict[int, tuple[Floats, Floats]] = {}
+
+    def extend(self, X: Floats, y: Floats, noise: Floats) -> None:
+        self.posterior.extend(X, y, noise)
+        self._level_factors = {}
 
     def predict(self, prefix: Floats) -> tuple[Floats, Floats]:
         """Mean and variance at `prefix` followed by any levels; the last column varies fastest."""
@@ -59,7 +58,7 @@ class GridPosterior:
         X, prior = self.posterior.X, self.posterior.hyperparameters
         fixed, first = len(prefix), grid.rows_seen
         offsets = (X[:, :fixed] - prefix) / prior.lengthscale[:fixed]
-        weights = self._inverse_rows(first) * (
+        weights = self.posterior.inverse[first:] * (
             prior.variance * np.exp(-0.5 * (offsets * offsets).sum(axis=1))
         )
         head, tail = self._factors(fixed)
@@ -71,13 +70,6 @@ class GridPosterior:
             grid.mean += self.posterior.whitened[start:stop] @ terms
             grid.variance -= np.einsum("ij,ij->j", terms, terms)
         grid.rows_seen = len(X)
-
-    def _inverse_rows(self, first: int) -> Floats:
-        """L⁻¹ from row `first` on."""
-        rows = len(self.posterior.X)
-        if len(self._inverse_tail) < rows - first:
-            self._inverse_tail = dtrtrs(self.posterior.cholesky.T, np.eye(rows, rows - first, -first))[0].T
-        return self._inverse_tail[first - rows :]
 
     def _factors(self, fixed: int) -> tuple[Floats, Floats]:
         """The kernel over the first and the second half of the free columns; each is (combinations, n)."""

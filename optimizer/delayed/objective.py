@@ -10,6 +10,7 @@ from optimizer.delayed.windows import PAD, Indices
 from optimizer.printing import Floats
 
 RANDOM_STARTS = 32
+BLOCK = 2000  # bounds the memory of one prediction
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,9 @@ class SummedUcb:
         rows = np.empty((*choices.shape[:2], fixed + choices.shape[2]))
         rows[..., :fixed] = self.contexts[windows]
         rows[..., fixed:] = np.where(self.windows[windows] == PAD, 0.0, self.levels[choices])
-        moments = self.posteriors[windows[0]].posterior.predict(rows.reshape(-1, rows.shape[2]))
-        return self._ucb(*moments).reshape(choices.shape[:2]).sum(axis=1)
+        posterior, rows = self.posteriors[windows[0]].posterior, rows.reshape(-1, rows.shape[2])
+        blocks = [self._ucb(*posterior.predict(rows[at : at + BLOCK])) for at in range(0, len(rows), BLOCK)]
+        return np.concatenate(blocks).reshape(choices.shape[:2]).sum(axis=1)
 
     def starts(self, window: int) -> Indices:
         """(m, w): choices to climb from. Far from the data the UCB is flat, so those tried are among them."""

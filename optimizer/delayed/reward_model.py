@@ -8,7 +8,7 @@ from optimizer.delayed.grid import GridPosterior
 from optimizer.gp import Hyperparameters, Posterior
 from optimizer.printing import Floats
 
-MIN_NOISE = 1e-10  # of the variance: below this, double precision cannot tell close rows apart
+MIN_NOISE = 1e-8  # of the variance: below this, double precision cannot tell close rows apart
 SPARE_ROWS = 64
 
 Tally = dict[bytes, tuple[float, int]]  # a row's bytes: the sum and the number of its rewards
@@ -53,7 +53,7 @@ class RewardModel:
             grids = GridPosterior(posterior, self._levels)
         elif self._new:
             X, means, counts = _arrays(self._new)
-            grids.follow(grids.posterior.extend(X, means, _noise(hyperparameters, counts)))
+            grids.extend(X, means, _noise(hyperparameters, counts))
         self._new, self._grids = {}, grids
         return grids
 
