@@ -102,6 +102,12 @@ def bead_area_mm2(width_mm: Floats, standoff_mm: float) -> Floats:
     return np.where(width_mm < standoff_mm, np.pi * width_mm**2 / 4, flattened)
 
 
+def bead_width_mm(area_mm2: Floats, standoff_mm: float) -> Floats:
+    """The inverse of `bead_area_mm2`."""
+    flattened = area_mm2 / standoff_mm + standoff_mm * (1 - np.pi / 4)
+    return np.where(flattened < standoff_mm, np.sqrt(4 * area_mm2 / np.pi), flattened)
+
+
 def nominal_actions(path: Path) -> Actions:
     """What a slicer sends: each segment's own volume, and every retract undone by the next prime."""
     strokes = len(path.travel_s)
