@@ -1,6 +1,7 @@
-"""Bayesian treed Gaussian processes (Gramacy and Lee). The BoTorch wrapper is in `optimizer.treed.botorch`."""
+"""Bayesian treed Gaussian processes. The BoTorch wrapper is in `optimizer.treed.botorch`."""
 
-from optimizer.treed.estimator import TreedGP
+from optimizer.treed.estimator import MAX_ROWS, TreedGP
 from optimizer.treed.partition import Partition, Region
+from optimizer.treed.scaling import checked_bounds
 
-__all__ = ["Partition", "Region", "TreedGP"]
+__all__ = ["MAX_ROWS", "Partition", "Region", "TreedGP", "checked_bounds"]

@@ -64,7 +64,7 @@ def run_rounds(
     for _ in range(rounds):
         for leaf in range(len(tree.nodes)):
             if tree.nodes[leaf].column == LEAF:
-                for _ in range(1 + d // 3):
+                for _ in range(1 + d // 4):
                     tree = _kernel_move(tree, leaf, shared, data, prior, tally)
         for _ in range(2 if prior.split_a > 0 else 0):
             tree = _tree_move(tree, shared, data, prior, tally)
