@@ -1,0 +1,1 @@
+"""Rendered photos with known bead widths, and the rival that reads them."""
