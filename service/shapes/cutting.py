@@ -1,6 +1,7 @@
 """Decides where segments end: at corners, at steps in width or speed, and evenly in between."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ _SHARP_RAD = np.radians(25)
 _GENTLE_RAD = np.radians(3)
 _CORNER_SPACING_MM = 0.1  # corners that are closer than this are one corner
 _LARGE_STEP = 0.15  # a relative change that is never part of a taper
+_EVEN_ATTEMPTS = 6  # at respacing whole runs; after that, chords that still stray are halved
 _TRAVEL_MM = 4.0  # longer than any window below, so that no stroke sees its neighbour
 
 
@@ -73,14 +75,18 @@ def cut(track: Track) -> Floats:
     counts[track.is_travel[breaks[:-1]]] = 1
     cuts_mm = _spread(track, breaks_mm, counts)
 
-    # A chord's error grows as its length squared, which says how many segments each stretch deserves.
-    deserved = np.maximum(1, np.sqrt(_chord_errors(track, cuts_mm) / (0.9 * CHORD_TOLERANCE_MM)))
-    progress = np.r_[0, np.cumsum(deserved)]
-    at_breaks = np.interp(breaks_mm, cuts_mm, progress)
-    cuts_mm = np.interp(_spread(track, at_breaks, np.ceil(np.diff(at_breaks) - 1e-6)), progress, cuts_mm)
-
-    while (too_far := _chord_errors(track, cuts_mm) > CHORD_TOLERANCE_MM).any():
-        cuts_mm = _spread(track, cuts_mm, 1.0 + too_far)
+    for attempt in count():
+        errors_mm = _chord_errors(track, cuts_mm)
+        too_far = errors_mm > CHORD_TOLERANCE_MM
+        if not too_far.any():
+            break
+        if attempt >= _EVEN_ATTEMPTS:
+            cuts_mm = _spread(track, cuts_mm, np.where(too_far, 2.0, 1.0))
+            continue
+        # A chord's error grows as its length squared, which says how many segments each stretch deserves.
+        progress = np.r_[0, np.cumsum(np.where(too_far, np.sqrt(errors_mm / (0.8 * CHORD_TOLERANCE_MM)), 1))]
+        at_breaks = np.interp(breaks_mm, cuts_mm, progress)
+        cuts_mm = np.interp(_spread(track, at_breaks, np.ceil(np.diff(at_breaks) - 1e-6)), progress, cuts_mm)
     return cuts_mm
 
 

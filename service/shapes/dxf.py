@@ -65,7 +65,7 @@ def _load(data: bytes) -> Drawing:
     # Not ezdxf's `recover`, which mends a damaged file by dropping or guessing coordinates.
     if data.startswith(b"AutoCAD Binary DXF"):
         return Drawing.load(binary_tags_loader(data))
-    data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+    data = b"\n".join(map(bytes.strip, data.removeprefix(b"\xef\xbb\xbf").lstrip().splitlines()))
     limits.check_count(data.count(b"\nAcDbEntity"), limits.MAX_ELEMENTS, "entities")
     encoding = dxf_stream_info(io.TextIOWrapper(io.BytesIO(data), "latin-1")).encoding
     return Drawing.read(io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace"))

@@ -18,7 +18,10 @@ _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)"
 _WORD = re.compile(
     rf"\s*(?:([Ee]\s*{_NUMBER}[Ee][-+]?\d+|[A-Z]\s*{_NUMBER}e[-+]?\d+|[A-Za-z]\s*{_NUMBER})|(\S))"
 )
-_COMMAND = re.compile(r"\s*(?:N\d+\s*)?([GMXYZEFIJ])\s*([-+.\d]+)", re.IGNORECASE)
+_COMMAND = re.compile(
+    r"\s*(?:N\d+\s*)?(?:(?:[TS]\d+|M0?[3-5]|M8[23])\s*)*([GXYZEFIJ])\s*[-+.\d]", re.IGNORECASE
+)
+_EXTRUDER_MODE = re.compile(r"\s*(?:[NG]\d+\s*)*M8([23])(?!\d)", re.IGNORECASE)
 _LAYER_MARK = re.compile(r"\s*(LAYER:\s*-?\d|LAYER_CHANGE|CHANGE_LAYER|layer \d+, Z)")
 _FEATURE_MARK = re.compile(r"\s*(?:TYPE:|FEATURE:|feature )\s*(.*)")
 _HELPER_FEATURES = re.compile(r"skirt|brim|custom|(prime|wipe).(tower|pillar)", re.IGNORECASE)
@@ -68,7 +71,7 @@ def _choose_layer(moves: list[_Move], layer: str | None, notes: list[str]) -> li
         raise ShapeError(f"There is no layer {layer!r}. Its layers are numbered from 1 to {len(heights)}.")
     z_mm = heights[number - 1]
     if len(heights) > 1:
-        notes.append(f"Read layer {number} of {len(heights)}, at Z {z_mm:g} mm, and left out the others.")
+        notes.append(f"Read layer {number} of {len(heights)} and left out the others.")
     chosen = [move for move in moves if 0 <= move.z_mm - z_mm <= _SAME_LAYER_MM]
     for move in chosen:
         if abs(move.rise_mm) > 1e-6:
@@ -110,17 +113,16 @@ class _Machine:
             self._read_comment(comment)
         if "(" in code:
             code = re.sub(r"\([^()]*\)", " ", code)
+        if mode := _EXTRUDER_MODE.match(code):
+            self._relative_e = mode[1] == "3"
         if not (command := _COMMAND.match(code)):
             if re.match(r"\s*(if|while)\s", code):
                 raise ValueError("loops and conditions are not supported")
-            return  # a tool change or a macro
-        if command[1] in "Mm":
-            self._relative_e = {"82": False, "83": True}.get(command[2], self._relative_e)
-            return
+            return  # a setting, a message or a macro
 
         # Several commands may share a line, and bare coordinates repeat the last kind of move.
         commands: list[tuple[float, dict[str, float]]] = []
-        for word, stray in _WORD.findall(code.partition("*")[0], command.start(1)):
+        for word, stray in _WORD.findall(code.partition("*")[0].rstrip(), command.start(1)):
             letter, value = (word or stray)[0].upper(), float(word[1:] or 0)
             if letter == "G" and word:
                 commands.append((value, {}))

@@ -18,7 +18,8 @@ def join(strokes: list[Stroke], notes: list[str]) -> list[Stroke]:
     partner = _pair_ends(strokes, gap_mm)
 
     # Stroke i has the ends 2i and 2i + 1, so `end ^ 1` is the far end of the same stroke.
-    joined, used = [], set()
+    joined = []
+    used: set[int] = set()
     for index in range(len(strokes)):
         if index in used:
             continue

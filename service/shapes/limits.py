@@ -24,8 +24,8 @@ def check_count(count: float, limit: int, what: str) -> None:
 def check_length(length_mm: float, size_mm: tuple[float, float]) -> None:
     if not length_mm <= MAX_LENGTH_MM:
         raise ShapeError(
-            f"The drawing measures {size_mm[0]:.6g} x {size_mm[1]:.6g} mm and has {length_mm / 1000:.4g} m of "
-            f"line; the limit is {MAX_LENGTH_MM / 1000:g} m. Set its size or its units."
+            f"The drawing measures {size_mm[0]:.6g} x {size_mm[1]:.6g} mm and has {length_mm / 1000:.4g} m "
+            f"of line; the limit is {MAX_LENGTH_MM / 1000:g} m. Set its size or its units."
         )
 
 

@@ -10,7 +10,7 @@ from service.shapes.shape import Floats, Shape
 
 
 def preview_svg(shape: Shape, width_mm: float = DEFAULT_WIDTH_MM) -> str:
-    """An inline SVG at true size: beads in the text's colour, travel dashed. Only numbers come from the file."""
+    """An inline SVG at true size: beads in the text's colour, travel dashed."""
     widths = [np.nan_to_num(stroke.width_mm, nan=width_mm).round(2) for stroke in shape.strokes]
     margin = max(float(edges.max()) for edges in widths) / 2 + 1
     x0, _, _, y1 = shape.bounds_mm

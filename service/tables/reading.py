@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -17,9 +18,11 @@ from service.tables.headers import Column
 MAX_ROWS = 500_000
 _HEADER_WITHIN_ROWS = 50
 _MAX_COLUMNS = 500
+_END = "\n\x1e"  # reads as an empty row, unless an open quote has swallowed the rest of the file
 _DELIMITERS = ",;\t| "
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 
@@ -46,13 +49,13 @@ class Table:
 
     def numbers(self, name: str, *, allow_empty: bool = False) -> NDArray[np.float64]:
         """The column in its wanted unit. Empty cells, where allowed, are NaN."""
-        cells = self._cells[name]
-        for row, cell in enumerate(cells):
-            if not _NUMBER.fullmatch(cell) and not (allow_empty and cell.casefold() in _NO_VALUE):
-                raise self.error(name, row, "is not a plain number" if cell else "is empty")
+        cells = self._numerals[name]
+        for row in (row for row, numeral in enumerate(cells) if not numeral):
+            cell = self._cells[name][row]
+            if not (allow_empty and cell.casefold() in _NO_VALUE):
+                raise self.error(name, row, "is not a number" if cell else "is empty")
         self._check_decimal_mark(name)
-        plain = ["nan" if cell.casefold() in _NO_VALUE else cell.replace(",", ".") for cell in cells]
-        values = np.array(plain, dtype=float) * self._factors[name]
+        values = np.array([float(cell.replace(",", ".") or "nan") for cell in cells]) * self._factors[name]
         if np.isinf(values).any():
             raise self.error(name, int(np.isinf(values).argmax()), "is too large")
         return values
@@ -63,25 +66,35 @@ class Table:
         value = f" {cell[:40]!r}" if cell else ""
         return InputError(f"Line {self.lines[row]}: {name}{value} {complaint}.")
 
+    @cached_property
+    def _numerals(self) -> dict[str, list[str]]:
+        """Each cell as a number with at most a decimal mark, or "" if it is none."""
+        return {
+            name: [cell if _NUMBER.fullmatch(cell) else _ungrouped(cell) for cell in cells]
+            for name, cells in self._cells.items()
+        }
+
     def _check_decimal_mark(self, name: str) -> None:
-        """In 1,234 the unusual mark is a decimal one only if another number shows it, and none denies it."""
-        usual, unusual = ",." if self._delimiter == ";" else ".,"
-        for mark, other in (usual + unusual, unusual + usual):
-            marked = [row for row, cell in enumerate(self._cells[name]) if mark in cell]
-            if not marked or not all(_MAYBE_THOUSANDS.fullmatch(self._cells[name][row]) for row in marked):
-                continue
-            if not self._shows_decimal(mark) and (mark == unusual or self._shows_decimal(other)):
+        """Refuses 1,234 unless the delimiter or the other numbers show that its mark is the decimal one."""
+        cells, usual = self._numerals[name], "," if self._delimiter == ";" else "."
+        for mark, other in (".,", ",."):
+            row = next(
+                (r for r, cell in enumerate(cells) if mark in cell and _MAYBE_THOUSANDS.fullmatch(cell)), None
+            )
+            if (
+                row is not None
+                and not self._shows_decimal(mark)
+                and (mark != usual or self._shows_decimal(other))
+            ):
+                advice = f"Write decimals with {other!r}, and no thousands separators"
                 raise self.error(
-                    name,
-                    marked[0],
-                    f"is ambiguous: {mark!r} may mark decimals or thousands. "
-                    f"Write decimals with {other!r}, and no thousands separators",
+                    name, row, f"is ambiguous: {mark!r} may mark decimals or thousands. {advice}"
                 )
 
     def _shows_decimal(self, mark: str) -> bool:
         return any(
-            mark in cell and _NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
-            for cells in self._cells.values()
+            mark in cell and not _MAYBE_THOUSANDS.fullmatch(cell)
+            for cells in self._numerals.values()
             for cell in cells
         )
 
@@ -93,7 +106,7 @@ def read_table(data: bytes, required: Sequence[str | Column], optional: Sequence
     text = data.decode(json.detect_encoding(data), errors="replace")
     columns = [Column(column) if isinstance(column, str) else column for column in (*required, *optional)]
     delimiter, header_row = _find_header(text, columns[: len(required)])
-    rows = _rows(text, delimiter)
+    rows = _rows(text + _END, delimiter)
     title = tuple(" ".join(filter(None, cells)) for _, cells in islice(rows, header_row))
     header_line, header = next(rows)
     places = _place_columns(header, header_line, columns)
@@ -111,6 +124,9 @@ def read_table(data: bytes, required: Sequence[str | Column], optional: Sequence
         body.append(cells)
         if len(body) > MAX_ROWS:
             raise InputError(f"The table has more than {MAX_ROWS:,} rows, which is the limit.")
+    if body and _gives_units(body[0], header, places):
+        header = [f"{name} {unit}".strip(" -") for name, unit in zip(header, body.pop(0), strict=False)]
+        del lines[0]
     if not body:
         raise InputError(f"The table has no rows below its header on line {header_line}.")
     return Table(
@@ -118,12 +134,24 @@ def read_table(data: bytes, required: Sequence[str | Column], optional: Sequence
         title=title,
         unused=tuple(cell for place, cell in enumerate(header) if cell and place not in places.values()),
         units={column.name: column.unit_in(header[place]) or "" for column, place in places.items()},
-        _cells={
-            column.name: [cells[place].replace("−", "-") for cells in body]
-            for column, place in places.items()
-        },
+        _cells={column.name: [cells[place] for cells in body] for column, place in places.items()},
         _factors={column.name: column.factor(header[place]) for column, place in places.items()},
         _delimiter=delimiter,
+    )
+
+
+def _ungrouped(cell: str) -> str:
+    cell = cell.replace("−", "-")
+    if _NUMBER.fullmatch(cell):
+        return cell
+    return cell.replace(grouped[1], "") if (grouped := _GROUPED.fullmatch(cell)) else ""
+
+
+def _gives_units(cells: list[str], header: list[str], places: dict[Column, int]) -> bool:
+    """Instruments and Origin put the units in a row of their own."""
+    return not any(map(_NUMBER.fullmatch, cells)) and all(
+        column.unit_in(f"{header[place]} {cells[place]}"[:200]) is not None
+        for column, place in places.items()
     )
 
 
@@ -132,6 +160,8 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     line = 1
     try:
         for cells in reader:
+            if cells and cells[-1].endswith(_END):
+                raise InputError(f"Line {line} opens a quotation mark that is never closed.")
             if any(cells := [cell.strip() for cell in cells]):
                 yield line, cells
             line = reader.line_num + 1

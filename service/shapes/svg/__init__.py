@@ -1,4 +1,4 @@
-"""Reads SVG. svgelements parses the path data, transforms and viewports; tinycss2 and cssselect2 the styles."""
+"""Reads SVG. svgelements parses paths, transforms and viewports; tinycss2 and cssselect2 the styles."""
 
 from service.shapes.svg.tracing import read_svg
 

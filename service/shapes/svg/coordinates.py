@@ -12,7 +12,11 @@ from service.tables import MM_PER_UNIT
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _LENGTH = re.compile(rf"\s*({_NUMBER})\s*(px|pt|pc|mm|cm|in|%|)\s*", re.IGNORECASE)
-_TRANSFORM = re.compile(r"(matrix|translate[xy]?|scale[xy]?|rotate|skew[xy])\s*\([^()]+\)|[\s,]|none")
+# svgelements skips what it does not know in a transform, which would move the drawing silently.
+_TRANSFORM = re.compile(
+    r"(matrix|translate[xy]?|scale[xy]?|rotate|skew[xy])"
+    r"\s*\(([-+.\d\s,]|e[-+\d]|px|deg|rad|turn)+\)|[\s,]|none"
+)
 _PX_PER_UNIT = {unit: mm / MM_PER_UNIT["px"] for unit, mm in MM_PER_UNIT.items()} | {"": 1.0, "pc": 16.0}
 
 
@@ -59,7 +63,7 @@ def numbers(text: str) -> list[float]:
 
 
 def page_space(root: Element, data: bytes, options: ReadOptions, notes: list[str]) -> tuple[Space, complex]:
-    """The root's space, with the page's lower left corner at 0, and the page's size in mm (0 if unknown)."""
+    """The root's space, with the page's lower left at 0, and the page's size in mm (0 if unknown)."""
     box = _view_box(root)
     sides = [_split_length(root.get(name, "").replace("auto", "") or "100%") for name in ("width", "height")]
     width, height = (0.0 if unit == "%" else max(number, 0) * _PX_PER_UNIT[unit] for number, unit in sides)

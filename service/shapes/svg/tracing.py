@@ -45,7 +45,7 @@ def read_svg(data: bytes, options: ReadOptions, notes: list[str]) -> Pen:
     except (ValueError, ArithmeticError) as error:
         raise ShapeError(f"Cannot read the size of the page: {error}.") from error
     styles = Styles(root, notes)
-    # A file written by a script often gives its lines no colour at all. If nothing shows, they are the drawing.
+    # Scripts often give their lines no colour at all. If nothing shows, they are the drawing.
     for take_unpainted in (False, True):
         tracer = _Tracer(root, styles, options, take_unpainted)
         tracer.visit(root, space, INITIAL, depth=0, chosen=not options.layer)
