@@ -96,7 +96,7 @@ def _checked(bead: Bead, machine: Machine) -> Bead:
     for speed in (speeds.min(), speeds.max()):
         if not _MIN_SPEED_MM_S <= speed <= machine.max_speed_mm_s * _ROUNDING:
             raise LimitError(
-                f"A speed of {speed:g} mm/s is outside {_MIN_SPEED_MM_S:g} to {machine.max_speed_mm_s:g} mm/s."
+                f"The speed {speed:g} mm/s is outside {_MIN_SPEED_MM_S} to {machine.max_speed_mm_s:g} mm/s."
             )
     lengths_mm = np.hypot(*np.diff(points, axis=0).T)
     # Without X or Y travel, firmware would apply the head's feed rate to the plunger.
