@@ -31,6 +31,7 @@ class Plunger:
     step_ul: float  # one motor step
     fill: float = 1.0  # the part of the syringe that is still full
     load: int = 0  # changes at each refill
+    min_prime_steps: int = 6  # firmware holds a shorter prime back, and adds it to the first segment
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, cholesky
 
 from optimizer.flow import parameters as p
 from optimizer.flow.dynamics import simulate
@@ -79,7 +79,7 @@ class Fit:
 
     def covariance_root(self) -> Floats:
         covariance = np.linalg.inv(self._linearise(self.x)[0])[: p.COUNT, : p.COUNT]
-        return np.linalg.cholesky((covariance + covariance.T) / 2)
+        return cholesky((covariance + covariance.T) / 2, lower=True)
 
     def residual(self) -> Floats:
         """Measured less modelled, as parts of the target width."""
@@ -102,7 +102,7 @@ class Fit:
         return minimise(self._cost, self._linearise, x, self.low, self.high, iterations, lambda _: 0.2)
 
     def _simulate(self, x: Floats, nudges: Floats | None = None) -> tuple[Floats, Floats]:
-        """Each row's error, and the pressure that each print leaves; with nudges, (rows, K) and (prints, K)."""
+        """Each row's error, and the pressure that each print leaves; with nudges, a column for each."""
         errors, left = [], []
         for sample, values in zip(self.samples, self.to_values @ x, strict=True):
             timeline = sample.timeline

@@ -55,7 +55,7 @@ def band_factor(scores: list[float]) -> float:
 
 def make_forecast(model: FlowModel, path: Path, plunger: Plunger, actions: Actions) -> Forecast:
     timeline = build_timeline(path, plunger, model.reference)
-    area_mm2, sd_mm2 = predict_area(model, timeline, plunger, timeline.amounts(actions))
+    area_mm2, sd_mm2 = predict_area(model, timeline, plunger, timeline.as_driven(actions, plunger))
     reach_mm2 = band_factor(model.scores) * sd_mm2
     width_mm, low_mm, high_mm = (
         bead_width_mm(np.maximum(area_mm2 + side * reach_mm2, 0), path.standoff_mm) for side in (0, -1, 1)

@@ -52,7 +52,7 @@ def learn_model(history: Sequence[Observation], previous: FlowModel | None) -> F
         root=fit.covariance_root().round(7).tolist(),
         prior_mean=prior_mean.tolist(),
         noise=fit.noise,
-        residual=fit_residual(fit, ancestor and ancestor.residual, segments),
+        residual=fit_residual(fit, ancestor.residual if ancestor else None, segments),
         fill=fill,
         load=newest.plunger.load,
         start=_next_start(fit, newest, reference),

@@ -14,7 +14,7 @@ from optimizer.flow.dynamics import AREA, STORED, TILT, Goal, advance, error_slo
 from optimizer.flow.forecasting import values_for
 from optimizer.flow.model import FlowModel
 from optimizer.flow.residual import area_and_features, predict_residual
-from optimizer.flow.solver import minimise, nearest_whole
+from optimizer.flow.solver import minimise, round_to_steps
 from optimizer.flow.timeline import (
     DWELL,
     Indices,
@@ -23,7 +23,6 @@ from optimizer.flow.timeline import (
     area_scale_mm2,
     build_timeline,
     target_area_mm2,
-    whole_steps,
 )
 from optimizer.printing import Actions, Floats, Path, Plunger
 
@@ -53,14 +52,19 @@ def plan_actions(model: FlowModel, path: Path, plunger: Plunger) -> Actions:
         features = area_and_features(values, timeline, timeline.amounts(actions()))[1]
         correction = predict_residual(model.residual, features)[0] * area_scale_mm2(path)
         problem.goal.wanted[problem.timeline.segments, AREA] -= blocks.mean(correction)
-    problem.solve(in_whole_steps=True)
-    planned = actions()
-    return replace(planned, volume_ul=whole_steps(planned.volume_ul, plunger.step_ul))
+    problem.solve(in_whole_steps=_steps_are_fine(blocks.path, plunger))
+    return actions()
+
+
+def _steps_are_fine(path: Path, plunger: Plunger) -> bool:
+    """Otherwise whole steps would give away much of the plunger's speed, and rounding is left to the driver."""
+    return bool(plunger.max_rate_ul_s * np.median(path.length_mm / path.speed_mm_s) >= 8 * plunger.step_ul)
 
 
 class _Problem:
     def __init__(self, values: Floats, timeline: Timeline, plunger: Plunger, model: FlowModel) -> None:
         self.values, self.timeline, self.step_ul = values, timeline, plunger.step_ul
+        self.min_prime_ul = plunger.min_prime_steps * plunger.step_ul
         path, strokes = timeline.path, np.zeros(len(timeline.primes))
         nominal_ul = target_area_mm2(path) * path.length_mm / np.exp(values[p.GAIN])
         flow_ul_s = nominal_ul * path.speed_mm_s / path.length_mm
@@ -109,24 +113,21 @@ class _Problem:
             error, slopes = error_slopes(*window, free, 1e-5 * self.unit[free])
             return slopes @ slopes.T + np.diag(pull**2), slopes @ error + pull**2 * (x - anchor)
 
-        low, high = self.low[free], self.high[free]
-        x = minimise(cost, linearise, self.amounts[free], low, high, 20, lambda left: 2e-3 * left + 1e-6)[0]
-        if in_whole_steps:
-            x = self._rounded(x, linearise(x)[0], free)
-        self.amounts[free] = x
+        def best_from(x: Floats) -> Floats:
+            return minimise(cost, linearise, x, low, high, 20, lambda left: 2e-3 * left + 1e-6)[0]
 
-    def _rounded(self, x: Floats, hessian: Floats, free: Indices) -> Floats:
-        """Moves that are at a limit stay there. Dwells need no rounding, so they go last and make amends."""
-        low, high, is_dwell = self.low[free], self.high[free], self.is_dwell[free]
-        order = np.flatnonzero((x > low + 1e-9) & (x < high - 1e-9))
-        order = order[np.argsort(is_dwell[order], kind="stable")]
-        unit = np.where(is_dwell[order], 1.0, self.step_ul)
-        limits = [
-            np.where(is_dwell[order], each[order], np.round(each[order] / unit)) for each in (low, high)
-        ]
-        in_steps = hessian[np.ix_(order, order)] * np.outer(unit, unit)
-        x[order] = unit * nearest_whole(in_steps, x[order] / unit, *limits, int(np.sum(~is_dwell[order])))
-        return x
+        low, high = self.low[free], self.high[free]
+        x = best_from(self.amounts[free])
+        if in_whole_steps:
+            # The firmware makes no very short prime, so each becomes none or a longer one.
+            is_prime, least = np.isin(free, self.timeline.primes), self.min_prime_ul
+            longer = is_prime & (x > least / 3) & (high >= least)
+            dropped = is_prime & ~longer & (x > -least)
+            low[longer], low[dropped], high[dropped] = least, 0.0, 0.0
+            if ((x < low) | (x > high)).any():
+                x = best_from(np.clip(x, low, high))
+            x = round_to_steps(linearise(x)[0], x, low, high, self.step_ul, ~self.is_dwell[free])
+        self.amounts[free] = x
 
 
 def _limits(
@@ -140,7 +141,7 @@ def _limits(
     path, none = timeline.path, np.zeros(len(timeline.primes))
     rate_ul_s = min(plunger.max_rate_ul_s, MAX_FLOW * flow_ul_s)
     segment_ul = rate_ul_s * path.length_mm / path.speed_mm_s
-    segment_ul = np.maximum(steps_within(segment_ul), plunger.step_ul)
+    segment_ul = steps_within(segment_ul) if _steps_are_fine(path, plunger) else segment_ul
     prime_ul = steps_within(
         none + min(plunger.max_prime_ul, max(MAX_PRIME_S * flow_ul_s, 2 * largest_prime_ul))
     )

@@ -72,8 +72,10 @@ def fit_residual(fit: Fit, previous: Residual | None, rows_so_far: int) -> Resid
         ]
     )
     residual = fit.residual()
-    shape = previous and Hyperparameters(np.array(previous.lengthscale), previous.variance, previous.noise)
-    fitted_rows = previous.fitted_rows if previous else 0
+    shape, fitted_rows = None, 0
+    if previous:
+        shape = Hyperparameters(np.array(previous.lengthscale), previous.variance, previous.noise)
+        fitted_rows = previous.fitted_rows
     # Length scales move slowly, so they are refitted only when the history has grown by half.
     if not shape or not fitted_rows <= rows_so_far < 1.5 * fitted_rows:
         limit = 4 * np.quantile(np.abs(residual), 0.8)

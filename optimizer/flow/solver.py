@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
 from optimizer.printing import Floats
@@ -19,7 +20,7 @@ def minimise(
     iterations: int,
     tolerance: Callable[[float], float],
 ) -> tuple[Floats, float]:
-    """Levenberg–Marquardt. `linearise` gives JᵀJ and Jᵀr; `tolerance` the gain worth going on for, at a cost."""
+    """Levenberg–Marquardt. `linearise` gives JᵀJ and Jᵀr, and `tolerance` the least gain worth having."""
     best, damping = cost(x), 1e-5
     for _ in range(iterations):
         hessian, gradient = linearise(x)
@@ -57,7 +58,22 @@ def _bounded_step(hessian: Floats, gradient: Floats, low: Floats, high: Floats) 
     return np.clip(step, low, high)
 
 
-def nearest_whole(hessian: Floats, x: Floats, low: Floats, high: Floats, whole: int) -> Floats:
+def round_to_steps(
+    hessian: Floats, x: Floats, low: Floats, high: Floats, step: float, stepped: NDArray[np.bool_]
+) -> Floats:
+    """Rounds the `stepped` entries of an optimum. Those at a bound stay there, and the others make amends."""
+    order = np.flatnonzero((x > low + 1e-9) & (x < high - 1e-9))
+    order = order[np.argsort(~stepped[order], kind="stable")]
+    unit = np.where(stepped[order], step, 1.0)
+    scaled = hessian[np.ix_(order, order)] * np.outer(unit, unit)
+    whole, rounded = int(stepped[order].sum()), x.copy()
+    rounded[order] = unit * _nearest_whole(
+        scaled, x[order] / unit, low[order] / unit, high[order] / unit, whole
+    )
+    return rounded
+
+
+def _nearest_whole(hessian: Floats, x: Floats, low: Floats, high: Floats, whole: int) -> Floats:
     """A point near x in the Hessian's metric, with its first `whole` entries integers, by beam search.
 
     Each entry is rounded about its best value given those before it, so later moves repay the error of

@@ -62,6 +62,15 @@ class Timeline:
         amounts[self.retracts] = -np.asarray(actions.retract_ul)
         return amounts
 
+    def as_driven(self, actions: Actions, plunger: Plunger) -> Floats:
+        """The amounts once the driver has rounded them."""
+        amounts, pushes = self.amounts(actions), self.moves.kind != DWELL
+        amounts[pushes] = whole_steps(amounts[pushes], plunger.step_ul)
+        held = self.primes[np.abs(amounts[self.primes]) < (plunger.min_prime_steps - 0.5) * plunger.step_ul]
+        amounts[held + 2] += amounts[held]
+        amounts[held] = 0
+        return amounts
+
     def actions(self, amounts: Floats) -> Actions:
         return Actions(
             amounts[self.segments], amounts[self.primes], amounts[self.primes + 1], -amounts[self.retracts]

@@ -4,7 +4,7 @@ from copy import copy
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import solve_triangular
+from scipy.linalg import cholesky, solve_triangular
 
 from optimizer.gp.kernel import Hyperparameters, checked_inputs, checked_rows, covariance
 from optimizer.printing import FitError, Floats
@@ -56,7 +56,7 @@ class Posterior:
         remainder = covariance(inputs, inputs, self.hyperparameters) - cross.T @ cross
         remainder[np.diag_indices(len(inputs))] += self.hyperparameters.noise if noise is None else noise
         try:
-            corner = np.linalg.cholesky(remainder)
+            corner = cholesky(remainder, lower=True, check_finite=False)
         except np.linalg.LinAlgError as error:
             raise FitError("The noise is too small for rows that lie this close together.") from error
         surprise = outputs - self.hyperparameters.mean - self.whitened @ cross
