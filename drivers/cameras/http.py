@@ -91,7 +91,7 @@ class HttpCamera:
                     kind["content-type"] = response.headers.get("content-type", "")
                     boundary = kind.get_boundary("").lstrip("-").encode()
                     yield from self._parts(response.iter_raw(), boundary, deadline)
-                time.sleep(POLL_S)
+                time.sleep(max(POLL_S, self._latency_s / 2))
                 if time.monotonic() > deadline:
                     raise TimeoutError
         except httpx.TimeoutException:
