@@ -66,8 +66,8 @@ def test_the_picture_shows_the_true_widths(camera, heading_deg):
         where = rig.camera.pixels(start + along * (end - start) + across * normal).astype(np.float32)
         measured.append(cv2.remap(picture, where, None, cv2.INTER_LINEAR).sum(axis=1).mean() * 0.01)
     error_px = (measured - widths(rig, points))[1:] * rig.camera.settings.px_per_mm
-    assert abs(error_px.mean()) < 0.05
-    assert np.abs(error_px).max() < 0.15  # blur carries some ink into the next segment
+    assert abs(error_px.mean()) < 0.02
+    assert np.abs(error_px).max() < 0.07  # blur carries some ink into the next segment
 
 
 def test_a_dot_covers_the_area_that_its_volume_needs():
