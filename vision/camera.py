@@ -26,6 +26,13 @@ class Lens(BaseModel):
     centre_px: tuple[float, float]
     distortion: tuple[float, float, float, float, float]
     residual_px: float = 0.0
+    coverage: PositiveFloat = 1.0  # how far out the board came, where the picture's furthest corner is 1
+
+    @property
+    def known_radius(self) -> float:
+        """How far from the axis the distortion was measured, in focal lengths."""
+        corner_px = np.maximum(self.centre_px, np.subtract(self.size_px, self.centre_px))
+        return self.coverage * float(np.hypot(*(corner_px / self.focal_px)))
 
     @property
     def matrix(self) -> np.ndarray:
@@ -35,8 +42,8 @@ class Lens(BaseModel):
     def distort(self, points_px: np.ndarray) -> np.ndarray:
         k1, k2, p1, p2, k3 = self.distortion
         x, y = ((points_px - self.centre_px) / self.focal_px).T
-        # Far outside the picture the polynomial turns back, and would fold distant points into it.
-        r2 = np.minimum(x * x + y * y, 1.5 * np.sum((np.divide(self.size_px, 2) / self.focal_px) ** 2))
+        # The polynomial runs wild past the radius that it was fitted to, so there it is held.
+        r2 = np.minimum(x * x + y * y, self.known_radius**2)
         radial = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
         bent_x = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
         bent_y = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
@@ -89,10 +96,15 @@ class CameraModel(BaseModel):
 
     def pixel_maps(self, grid_to_mm: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """The maps with which `cv2.remap` draws a grid on the bed; `grid_to_mm` is 3 x 3."""
-        matrix = self.lens.matrix if self.lens else np.eye(3)
-        distortion = np.array(self.lens.distortion) if self.lens else None
-        rays_to_grid = np.linalg.inv(np.array(self.homography) @ grid_to_mm) @ matrix
-        return cv2.initUndistortRectifyMap(matrix, distortion, rays_to_grid, np.eye(3), size, cv2.CV_32FC1)
+        if self.lens is None:
+            px_to_grid = np.linalg.inv(np.array(self.homography) @ grid_to_mm)
+            return cv2.initUndistortRectifyMap(np.eye(3), None, px_to_grid, np.eye(3), size, cv2.CV_32FC1)
+        # Distortion is smooth, so it is computed at every eighth point, with one more all round.
+        axes = [8 * np.arange(-1, side // 8 + 2) + 3.5 for side in size]
+        grid = np.stack(np.meshgrid(*axes), axis=2)
+        sparse = self.to_px(project(grid_to_mm, grid)).reshape(grid.shape).astype(np.float32)
+        x, y = (cv2.resize(sparse[..., axis], None, fx=8, fy=8)[8 : 8 + size[1], 8 : 8 + size[0]] for axis in (0, 1))
+        return x, y
 
     @property
     def centre_mm(self) -> tuple[float, float]:

@@ -1,0 +1,2 @@
+class CalibrationError(ValueError):
+    """The photos do not give a calibration that can be trusted."""
