@@ -99,6 +99,7 @@ class _Tracer:
             if entry.is_off() or entry.is_frozen() or not entry.dxf.plot
         }
         self._hidden.discard(self._wanted or "")
+        self._line_types = {entry.dxf.name.casefold(): entry.dxf.linetype for entry in document.layers}
         self._visits = 0
 
     def visit(self, entities: Iterable[DXFGraphic], to_mm: Matrix44, block_layer: str, depth: int) -> None:
@@ -116,12 +117,19 @@ class _Tracer:
                 self._insert(entity, to_mm, layer, depth)
             elif chosen and kind in _OUTLINES and not _is_mesh(entity):
                 self._draw(_outline(entity), to_mm)
+                self._note_dashes(entity.dxf.linetype, layer)
             elif chosen:
                 self.remarks[f"Left out {kind[:40]} entities"] += 1
 
     def _count(self, entities: int) -> None:
         self._visits += entities
         limits.check_count(self._visits, limits.MAX_ELEMENTS, "entities, counting reuse")
+
+    def _note_dashes(self, line_type: str, layer: str) -> None:
+        if line_type.upper() == "BYLAYER":
+            line_type = self._line_types.get(layer.casefold(), "")
+        if line_type.upper() not in ("", "CONTINUOUS", "BYBLOCK"):
+            self.remarks[f"Lines of type {line_type[:40]!r} are printed solid"] += 1
 
     def _insert(self, insert: Insert, to_mm: Matrix44, layer: str, depth: int) -> None:
         block = insert.block()

@@ -22,6 +22,7 @@ _COMMAND = re.compile(
     r"\s*(?:N\d+\s*)?(?:(?:[TS]\d+|M0?[3-5]|M8[23])\s*)*([GXYZEFIJ])\s*[-+.\d]", re.IGNORECASE
 )
 _EXTRUDER_MODE = re.compile(r"\s*(?:[NG]\d+\s*)*M8([23])(?!\d)", re.IGNORECASE)
+_PLAIN_MOVE = re.compile(r"G([01])((?: F[\d.]+)?(?: X[-\d.]+)?(?: Y[-\d.]+)?(?: E[-\d.]+)?(?: F[\d.]+)?)")
 _LAYER_MARK = re.compile(r"\s*(LAYER:\s*-?\d|LAYER_CHANGE|CHANGE_LAYER|layer \d+, Z)")
 _FEATURE_MARK = re.compile(r"\s*(?:TYPE:|FEATURE:|feature )\s*(.*)")
 _HELPER_FEATURES = re.compile(r"skirt|brim|custom|(prime|wipe).(tower|pillar)", re.IGNORECASE)
@@ -108,6 +109,10 @@ class _Machine:
         self._motion = 0.0
 
     def run(self, line: str, number: int) -> None:
+        if plain := _PLAIN_MOVE.fullmatch(line):  # nearly every line of a slicer's file
+            self._motion = int(plain[1])
+            self._move({word[0]: float(word[1:]) for word in plain[2].split()}, number)
+            return
         code, _, comment = line.partition(";")
         if comment:
             self._read_comment(comment)
@@ -181,7 +186,7 @@ class _Machine:
             self.moves.append(
                 _Move(line, start, end, at["Z"], rise_mm, centre, clockwise, extrudes, self._in_helper)
             )
-            limits.check_count(len(self.moves), 2 * limits.MAX_POINTS, "moves")
+            limits.check_count(len(self.moves), limits.MAX_MOVES, "moves")
 
     def _arc_centre(self, words: dict[str, float], start: complex, end: complex) -> complex:
         if "R" in words and start != end:

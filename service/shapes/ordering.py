@@ -5,7 +5,7 @@ import numpy as np
 from service.shapes import limits
 from service.shapes.shape import Points, Stroke, as_complex
 
-_COMPARISONS = 20_000_000  # bounds the 2-opt passes by work done, so that the result never depends on time
+_PASSES = 3  # of 2-opt; more gain next to nothing
 
 
 def order(strokes: list[Stroke]) -> list[Stroke]:
@@ -20,9 +20,10 @@ def order(strokes: list[Stroke]) -> list[Stroke]:
         _nearest_neighbour(ends),
         key=lambda tour: np.abs(ends[tour[1:]] - ends[tour[:-1] ^ 1]).sum().round(6),
     )
-    for _ in range(min(10, _COMPARISONS // len(strokes) ** 2)):
-        if not _reverse_stretches(tour, ends):
-            break
+    unsettled = np.ones(len(strokes), dtype=bool)
+    for _ in range(_PASSES):
+        if unsettled.any():
+            _reverse_stretches(tour, ends, unsettled)
     return [
         strokes[end // 2].reversed() if ends[end] != ends[end & ~1] else strokes[end // 2]
         for end in tour.tolist()
@@ -39,19 +40,28 @@ def _nearest_neighbour(ends: Points) -> np.ndarray:
     return np.array(tour)
 
 
-def _reverse_stretches(tour: np.ndarray, ends: Points) -> bool:
-    """One pass of 2-opt, in place: prints a stretch of the tour backwards wherever that saves travel."""
-    improved, stale = False, True
-    for first in range(len(tour)):
+def _reverse_stretches(tour: np.ndarray, ends: Points, unsettled: np.ndarray) -> None:
+    """One pass of 2-opt, in place: prints a stretch of the tour backwards wherever that saves travel.
+
+    Only the travels that touch an unsettled stroke are tried, and a change unsettles its neighbours again.
+    """
+    stale = True
+    for gap in range(len(tour) + 1):  # the travel before that stroke; the first and the last are free
+        around = tour[max(gap - 1, 0) : gap + 1] // 2
+        if not unsettled[around].any():
+            continue
+        unsettled[around[0]] = False
         if stale:
-            entries, exits = ends[tour], ends[tour ^ 1]
-            onward = np.r_[np.abs(entries[1:] - exits[:-1]), 0]
-        saved = onward[first:].copy()
-        saved[:-1] -= np.abs(entries[first + 1 :] - entries[first])
-        if first:
-            saved += onward[first - 1] - np.abs(exits[first:] - exits[first - 1])
-        if stale := bool(saved.max() > 1e-6):
-            stop = first + int(saved.argmax()) + 1
+            leaves, arrives = ends[tour ^ 1], ends[tour]
+            travel = np.r_[0, np.abs(arrives[1:] - leaves[:-1]), 0]
+        saved = travel + travel[gap]
+        if gap:
+            saved[1:] -= np.abs(leaves - leaves[gap - 1])
+        if gap < len(tour):
+            saved[:-1] -= np.abs(arrives - arrives[gap])
+        saved[gap] = 0
+        other = int(saved.argmax())
+        if stale := bool(saved[other] > 1e-6):
+            first, stop = sorted((gap, other))
             tour[first:stop] = tour[first:stop][::-1] ^ 1
-            improved = True
-    return improved
+            unsettled[tour[[first, stop - 1]] // 2] = True

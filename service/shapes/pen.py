@@ -58,6 +58,7 @@ class Pen:
             self._stroke_starts.append(len(self._curves))
             self._stroke_widths.append(self.width_mm)
             self._placements.append(self._axes)
+            limits.check_count(len(self._placements), limits.MAX_ELEMENTS, "separate lines")
         self._curves.append((self.position, first, second, to))
         self.position = to
         limits.check_count(len(self._curves), limits.MAX_POINTS, "points")

@@ -97,13 +97,14 @@ def _resized(strokes: list[Stroke], size_mm: float | None) -> list[Stroke]:
 
 def _printable(strokes: list[Stroke], notes: list[str]) -> list[Stroke]:
     limits.check_count(len(strokes), limits.MAX_STROKES, "strokes")
-    low, high = limits.WIDTH_RANGE_MM
-    for stroke in strokes:
-        limits.check_coordinates(stroke.points_mm)
-        if (wrong := (stroke.width_mm < low) | (stroke.width_mm > high)).any():
-            raise ShapeError(
-                f"A line is {stroke.width_mm[wrong][0]:.3g} mm wide; widths go from {low:g} to {high:g} mm."
-            )
+    if strokes:
+        limits.check_coordinates(np.concatenate([stroke.points_mm for stroke in strokes]))
+        widths_mm, (low, high) = (
+            np.concatenate([stroke.width_mm for stroke in strokes]),
+            limits.WIDTH_RANGE_MM,
+        )
+        if len(wrong := widths_mm[(widths_mm < low) | (widths_mm > high)]):
+            raise ShapeError(f"A line is {wrong[0]:.3g} mm wide; widths go from {low:g} to {high:g} mm.")
     kept = [stroke for stroke in strokes if stroke.length_mm >= _SHORTEST_STROKE_MM]
     if len(kept) < len(strokes):
         notes.append(f"Left out strokes that are a single point ({len(strokes) - len(kept)}).")

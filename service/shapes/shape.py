@@ -1,6 +1,7 @@
 """A shape is strokes: polylines in mm, with +Y up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,9 +35,10 @@ class Stroke:
         edges = len(points) - 1
         return cls(points, np.full(edges, width_mm, dtype=float), np.full(edges, speed_mm_s, dtype=float))
 
-    @property
+    @cached_property
     def length_mm(self) -> float:
-        return float(np.hypot(*np.diff(self.points_mm, axis=0).T).sum())
+        edges = self.points_mm[1:] - self.points_mm[:-1]
+        return float(np.hypot(edges[:, 0], edges[:, 1]).sum())
 
     def reversed(self) -> Self:
         return type(self)(self.points_mm[::-1], self.width_mm[::-1], self.speed_mm_s[::-1])

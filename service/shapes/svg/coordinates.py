@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 from svgelements import Matrix, Viewbox
 
+from service.shapes import limits
 from service.shapes.options import ReadOptions
 from service.shapes.shape import ShapeError
 from service.tables import MM_PER_UNIT
@@ -57,6 +58,7 @@ class Space:
 
 
 def numbers(text: str) -> list[float]:
+    limits.check_count(max(text.count(","), text.count(" ")), 3 * limits.MAX_POINTS, "coordinates")
     if re.sub(_NUMBER, "", text).strip(", \t\r\n"):
         raise ValueError(f"numbers {text[:60]!r}")
     return [float(number) for number in re.findall(_NUMBER, text)]
@@ -81,8 +83,8 @@ def page_space(root: Element, data: bytes, options: ReadOptions, notes: list[str
         mm_per_px = 25.4 / per_inch
         if options.size_mm is None:
             notes.append(
-                f"The drawing has no real units, so it was read at {per_inch} pixels to the inch, as {source} "
-                "does. Check its size, and set the size or the units if it is wrong."
+                f"The drawing has no real units, so it was read at {per_inch} pixels to the inch, as "
+                f"{source} does. Check its size, and set the size or the units if it is wrong."
             )
     size = complex(width, height)
     y_up = Matrix(mm_per_px, 0, 0, -mm_per_px, 0, height * mm_per_px)

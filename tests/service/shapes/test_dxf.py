@@ -87,6 +87,7 @@ def test_binary(document):
 
 def test_layers_and_what_is_left_out(document):
     document.layers.add("Guide").freeze()
+    document.layers.add("Ink", linetype="DASHED")
     model = document.modelspace()
     model.add_line((0, 0), (9, 0), {"layer": "Ink"})
     model.add_line((0, 5), (4, 5), {"layer": "Guide"})
@@ -94,7 +95,7 @@ def test_layers_and_what_is_left_out(document):
     text = text_of(document)
     shape = read(text, "dxf")
     assert shape.length_mm == approx(9)
-    assert noted(shape, "frozen") and noted(shape, "TEXT")
+    assert noted(shape, "frozen") and noted(shape, "TEXT") and noted(shape, "'DASHED' are printed solid")
     assert read(text, "dxf", layer="guide").length_mm == approx(4)
     with pytest.raises(ShapeError, match="'Guide', 'Ink'"):
         read(text, "dxf", layer="Gel")

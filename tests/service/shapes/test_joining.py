@@ -35,6 +35,14 @@ def test_a_line_on_its_copy_is_printed_once():
     assert noted(shape, "copy")
 
 
+def test_scattered_dashes_keep_their_lines_and_lose_most_of_their_travel():
+    starts = np.random.default_rng(0).uniform(0, 100, (300, 2)).round(2)
+    shape = lines((start, start + np.array([0.5, 0])) for start in starts)
+    assert sorted(s.points_mm[:, 0].min() for s in shape.strokes) == approx(sorted(starts[:, 0]))
+    # The shortest tour of n random points in an area A is about 0.71 sqrt(nA); nearest neighbour gives 0.9.
+    assert travel_mm(shape) < 0.8 * np.sqrt(300 * 100**2)
+
+
 def test_shuffled_hatching_is_printed_back_and_forth():
     shape = lines(((0, 2 * row), (50, 2 * row)) for row in np.random.default_rng(0).permutation(30))
     assert shape.length_mm == approx(1500)
