@@ -16,6 +16,10 @@ class ConflictError(InputError):
     """It is well formed, but the lab's present state does not allow it."""
 
 
+class Interrupted(Exception):
+    """Work was left early because a pause, abort, stop or shutdown was asked for."""
+
+
 def explain(problems: Sequence[Mapping[str, Any]]) -> str:
     """Pydantic's findings as one line. The values are left out, since they may be secrets."""
     parts = []

@@ -32,6 +32,7 @@ class Printer:
         self.firmware: Firmware | None = None
         self.homed = False
         self.parked = True
+        self.jogged_to_mm: tuple[float, float, float] | None = None  # until any other program runs
         self.stops = 0
         self._stops_released = 0
         self._link: Link | None = None
@@ -88,7 +89,7 @@ class Printer:
 
     def run(self, program: Program, should_abort: Callable[[], bool] = lambda: False) -> RunReport:
         """Sends a program and waits until its motion has ended."""
-        self.parked = False
+        self.parked, self.jogged_to_mm = False, None
         return self._live_link().run(program, should_abort)
 
     def run_script(self, gcode: str) -> Program:

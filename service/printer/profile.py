@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel
 
-from drivers.gcode import Machine
+from drivers.gcode import LimitError, Machine, script
+from service.errors import InputError
 from service.settings import Point, PrinterSettings, Rectangle
 from vision import CameraModel, plan_tiles
 from vision.calibration import Lens
 
 _ASSUMED_SIZE_PX = (1920, 1080)  # only for estimates, until the camera has been seen
 _PRIME_SHARE = 0.5  # of the plunger's top speed
+_HOOKS = ("home_gcode", "start_gcode", "wipe_gcode", "park_gcode", "clear_bed_gcode")
 _Z_SPEED_MM_S = 5.0
 _MAX_SPEED_MM_S = 200.0
 
@@ -91,6 +93,16 @@ class Profile:
             min(seen[2], allowed[2]),
             min(seen[3], allowed[3]),
         )
+
+    def check(self, name: str) -> None:
+        """Raises if the settings' heights or G-code hooks would take the printer past a limit."""
+        setting = "settings"
+        try:
+            machine = self.machine
+            for setting in _HOOKS:
+                script(getattr(self.settings, setting), machine)
+        except LimitError as error:
+            raise InputError(f"{name}, {setting}: {error}") from error
 
     def viewpoint(self, anchor_mm: Point) -> Viewpoint:
         """The nearest that the nozzle can bring the camera to `anchor_mm`."""

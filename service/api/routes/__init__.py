@@ -1,0 +1,1 @@
+"""One module of thin routes for each resource."""

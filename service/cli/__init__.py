@@ -1,0 +1,60 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from service.cli import operate, run, score, serve, shape, takeaway
+from service.errors import InputError
+from service.logs import configure_logging
+
+app = typer.Typer(
+    help="Runs a syringe extrusion printer as a self-driving lab.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+_COMMANDS = {
+    "Printing": [run.run, operate.confirm, operate.stop, serve.serve, serve.worker],
+    "Drawings, photos and materials": [
+        shape.shape,
+        score.score,
+        takeaway.gcode,
+        takeaway.materials,
+        takeaway.export_material,
+        takeaway.import_material,
+    ],
+    "Simulation": [serve.virtual_printer],
+    "Administration": [serve.token],
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    configure_logging()
+    try:
+        app()
+    except Exception as error:
+        if (message := _message_for_users(error)) is None:
+            raise
+        typer.echo(f"Error: {message}", err=True)
+        sys.exit(2)
+
+
+def _message_for_users(error: Exception) -> str | None:
+    """None for a bug, whose traceback is wanted."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    from pydantic import ValidationError
+
+    from service.errors import explain
+    from service.storage.database import UNAVAILABLE
+
+    if isinstance(error, ValidationError):
+        return explain(error.errors())
+    return "The database is unavailable or full." if isinstance(error, UNAVAILABLE) else None

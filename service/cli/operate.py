@@ -1,0 +1,53 @@
+"""An operator's word to a printer. These work with or without a server."""
+
+from typing import Annotated
+
+import typer
+
+from service.cli.options import TERMINAL, ConfigOption, PrinterOption, lab_and_printer, say
+
+
+def confirm(
+    config: ConfigOption = None,
+    printer: PrinterOption = None,
+    bed_cleared: Annotated[
+        bool | None,
+        typer.Option("--bed-cleared/--bed-not-cleared", help="Taken as cleared if the bed was full."),
+    ] = None,
+    syringe_ml: Annotated[
+        float | None, typer.Option(metavar="ML", help="What the syringe holds now; full if it was low.")
+    ] = None,
+    lot: Annotated[str | None, typer.Option(help="The new syringe's lot.")] = None,
+) -> None:
+    """Give the go-ahead to a printer that waits, and say what was done."""
+    from service.lab import holds
+    from service.lab.requests import Confirmation
+    from service.lab.views import printer_view
+
+    lab, printer = lab_and_printer(config, printer)
+    holds.confirm(
+        lab, printer, Confirmation(bed_cleared=bed_cleared, syringe_ml=syringe_ml, lot=lot), TERMINAL
+    )
+    with lab.db.read() as session:
+        view = printer_view(lab, session, printer)
+    say(
+        f"{printer} may move. Prints on its bed: {len(view.used_cells_mm)}. Ink left: {view.ink_left_ml:.2f} ml."
+    )
+
+
+def stop(config: ConfigOption = None, printer: PrinterOption = None) -> None:
+    """Emergency stop. Starting a command takes a moment: the printer's own switch is quicker."""
+    from service.lab.lab import Lab
+    from service.lab.stops import emergency_stop
+    from service.settings import load_settings
+    from service.storage.database import Database
+
+    settings = load_settings(config)
+    # The lab is not opened, since that needs a database that works.
+    report = emergency_stop(
+        Lab(settings, Database(settings.database_url)), settings.choose_printer(printer), TERMINAL
+    )
+    say(
+        "Stopped." if report.acknowledged else "No worker answered. If the printer moves, use its own switch."
+    )
+    raise typer.Exit(0 if report.acknowledged else 1)

@@ -1,0 +1,69 @@
+"""`beadloop score`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from service.cli.options import JsonOption, WidthOption
+from service.cli.shape import (
+    LayerOption,
+    ShapeArgument,
+    SizeOption,
+    StrokeWidthsOption,
+    UnitsOption,
+    read_options,
+)
+from service.errors import InputError
+
+
+def score(
+    photo: Annotated[Path, typer.Argument(help="A JPEG, PNG or TIFF, with the print near its centre.")],
+    drawing: ShapeArgument,
+    px_per_mm: Annotated[float, typer.Option(metavar="N", help="The photo's scale.")],
+    width_mm: WidthOption = None,
+    empty: Annotated[
+        Path | None, typer.Option(metavar="PHOTO", help="The same view before printing.")
+    ] = None,
+    overlay: Annotated[
+        Path | None, typer.Option(metavar="FILE.jpg", help="Write the marked-up photo here.")
+    ] = None,
+    size_mm: SizeOption = None,
+    units: UnitsOption = None,
+    layer: LayerOption = None,
+    stroke_widths: StrokeWidthsOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the bead's width in one photo, segment by segment."""
+    import vision
+    from service.shapes import load_shape, segment
+
+    if not 0.1 <= px_per_mm <= 100_000:
+        raise InputError(f"--px-per-mm must be from 0.1 to 100000, not {px_per_mm:g}.")
+    segments = segment(load_shape(drawing, read_options(size_mm, units, layer, stroke_widths)), width_mm)
+    try:
+        image = vision.decode_photo(photo.read_bytes())
+        before = vision.decode_photo(empty.read_bytes()) if empty else None
+    except vision.PhotoError as error:
+        raise InputError(str(error)) from error
+    if before is not None and before.shape[:2] != image.shape[:2]:
+        raise InputError("The two photos differ in size.")
+    x0, y0, x1, y1 = segments.bounds_mm
+    camera = vision.CameraModel.ideal(px_per_mm, (image.shape[1], image.shape[0]))
+    views = [vision.View(image, camera, ((x0 + x1) / 2, (y0 + y1) / 2), before)]
+    track = vision.Track(segments.start_mm, segments.end_mm, segments.target_mm, segments.stroke)
+    if fault := vision.frame_fault(image, reference=before):
+        raise InputError(f"{photo} cannot be measured. {fault.message}")
+    scoring = vision.score(views, track)
+    if overlay:
+        overlay.write_bytes(vision.encode_jpeg(vision.draw_overlay(views, track, scoring)))
+    if as_json:
+        typer.echo(json.dumps(scoring.model_dump(mode="json") | {"error_mm": scoring.error_mm}))
+        return
+    typer.echo("segment  target mm  width mm  status")
+    for number, part in enumerate(scoring.segments, 1):
+        width = "" if part.width_mm is None else f"{part.width_mm:.3f}"
+        typer.echo(f"{number:7}  {part.target_mm:9.3f}  {width:>8}  {part.status}")
+    if scoring.error_mm is not None:
+        typer.echo(f"RMS width error {1000 * scoring.error_mm:.0f} µm, with {scoring.seen_fraction:.0%} seen")
