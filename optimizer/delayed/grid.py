@@ -32,10 +32,11 @@ class GridPosterior:
         self._grids: dict[bytes, _Grid] = {}
         self._points = 0
         self._level_factors: dict[int, tuple[Floats, Floats]] = {}
+        self._mean_weights: Floats | None = None
 
     def extend(self, X: Floats, y: Floats, noise: Floats) -> None:
         self.posterior.extend(X, y, noise)
-        self._level_factors = {}
+        self._level_factors, self._mean_weights = {}, None
 
     def predict(self, prefix: Floats) -> tuple[Floats, Floats]:
         """Mean and variance at `prefix` followed by any levels; the last column varies fastest."""
@@ -44,6 +45,14 @@ class GridPosterior:
         if grid.rows_seen < len(self.posterior.X):
             self._catch_up(grid, prefix)
         return grid.mean, np.maximum(grid.variance, 0.0)
+
+    def mean(self, prefix: Floats) -> Floats:
+        """The mean alone, which costs n a point where a new grid's variance costs n²."""
+        if self._mean_weights is None:
+            self._mean_weights = self.posterior.whitened @ self.posterior.inverse
+        head, tail = self._factors(len(prefix))
+        offsets = (head * (self._mean_weights * self._prefix_factor(prefix))) @ tail.T
+        return self.posterior.hyperparameters.mean + offsets.ravel()
 
     def _start(self, key: bytes, free: int) -> _Grid:
         size = len(self._levels) ** free
@@ -55,13 +64,9 @@ class GridPosterior:
         return self._grids[key]
 
     def _catch_up(self, grid: _Grid, prefix: Floats) -> None:
-        X, prior = self.posterior.X, self.posterior.hyperparameters
-        fixed, first = len(prefix), grid.rows_seen
-        offsets = (X[:, :fixed] - prefix) / prior.lengthscale[:fixed]
-        weights = self.posterior.inverse[first:] * (
-            prior.variance * np.exp(-0.5 * (offsets * offsets).sum(axis=1))
-        )
-        head, tail = self._factors(fixed)
+        X, first = self.posterior.X, grid.rows_seen
+        weights = self.posterior.inverse[first:] * self._prefix_factor(prefix)
+        head, tail = self._factors(len(prefix))
         block = max(1, min(BLOCK_ROWS, BLOCK_ENTRIES // max(grid.mean.size, head.size)))
         for start in range(first, len(X), block):
             stop = min(start + block, len(X))
@@ -70,6 +75,12 @@ class GridPosterior:
             grid.mean += self.posterior.whitened[start:stop] @ terms
             grid.variance -= np.einsum("ij,ij->j", terms, terms)
         grid.rows_seen = len(X)
+
+    def _prefix_factor(self, prefix: Floats) -> Floats:
+        """The kernel over the prefix's columns, (n,)."""
+        prior, fixed = self.posterior.hyperparameters, len(prefix)
+        offsets = (self.posterior.X[:, :fixed] - prefix) / prior.lengthscale[:fixed]
+        return prior.variance * np.exp(-0.5 * np.einsum("ij,ij->i", offsets, offsets))
 
     def _factors(self, fixed: int) -> tuple[Floats, Floats]:
         """The kernel over the first and the second half of the free columns; each is (combinations, n)."""

@@ -29,7 +29,8 @@ class SummedUcb:
         prefix = self.contexts[window]
         if self.windows[window, 0] == PAD:
             prefix = np.append(prefix, np.zeros(np.count_nonzero(self.windows[window] == PAD)))
-        return self._ucb(*self.posteriors[window].predict(prefix))
+        grids = self.posteriors[window]
+        return self._ucb(*grids.predict(prefix)) if self.exploration else grids.mean(prefix)
 
     def scores(self, windows: Sequence[int], choices: Indices) -> Floats:
         """Choices (m, k, w) for k windows that share a GP give (m,), summed over the windows."""

@@ -5,7 +5,6 @@ import numpy as np
 from optimizer.printing import Floats, Path, nominal_actions
 
 MEMORY_S = 1.0  # in the middle of the lags that pastes have
-USUAL_DURATION_S = 0.2
 SMALLEST = 1e-6
 
 
@@ -14,8 +13,8 @@ def durations_s(path: Path) -> Floats:
 
 
 def path_contexts(path: Path) -> Floats:
-    """(T, 5): the flow wanted against the last segment's and the last second's, the turn, how lately the
-    stroke began, and the duration."""
+    """(T, 4): the flow wanted against the last segment's and the last second's, the turn, and how lately
+    the stroke began."""
     duration_s = durations_s(path)
     flow = np.maximum(nominal_actions(path).volume_ul, SMALLEST) / duration_s
     # The purge sets the pressure, and a retract and its prime roughly keep it from stroke to stroke.
@@ -33,6 +32,5 @@ def path_contexts(path: Path) -> Floats:
             np.log(flow / recent_flow),
             np.abs(path.turn_rad) / np.pi,
             freshness,
-            np.log(duration_s / USUAL_DURATION_S),
         ]
     )

@@ -15,11 +15,13 @@ from optimizer.gp import Hyperparameters, fit_hyperparameters
 from optimizer.printing import Floats, ModelData, Observation, Path, Plan, Plunger, nominal_actions
 
 # Held as multiple − 1, so that the padding before the first segment is nominal flow.
-LEVELS = np.array([1.0, 0.85, 1.15, 0.6, 1.4, 0.2, 1.9]) - 1
-FIRST_LEVELS = LEVELS[:5]
-WINDOW = 3
+LEVELS = np.array([1.0, 0.85, 1.15, 0.65, 1.35, 0.35, 1.7]) - 1
+FIRST_LEVELS = LEVELS[:3]
+WINDOW = 4
 EDGES = "padded"
 EXPLORATION = 0.3
+LONGEST_EXPLORED = 60  # segments; the sd is the costly part, and a longer print varies enough by itself
+PESSIMISM = 1.0  # in prior sds: a flow unlike any tried is likely to print worse than those did
 
 KEPT_REWARDS = 600
 KEPT_REWARDS_A_PRINT = 200
@@ -50,6 +52,7 @@ class DelayedPlanner:
         fitted = fit_hyperparameters(
             np.concatenate([X for X, _, _ in rows]), np.concatenate([y for _, y, _ in rows])
         )
+        fitted = replace(fitted, mean=fitted.mean - PESSIMISM * fitted.variance**0.5)
         return {
             "algorithm": self._name,
             "shape": shape,
@@ -64,7 +67,7 @@ class DelayedPlanner:
                 LEVELS,
                 WINDOW,
                 EDGES,
-                EXPLORATION,
+                EXPLORATION if len(path.length_mm) <= LONGEST_EXPLORED else 0.0,
                 seed=seed,
                 hyperparameters=Hyperparameters(**model["hyperparameters"]),
             )

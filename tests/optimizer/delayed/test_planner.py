@@ -106,7 +106,7 @@ def test_a_thinned_print_gives_rows_of_the_whole_print(unfitted):
     ((X, y),), (observation,) = unfitted, history
     levels = observation.actions.volume_ul / nominal_actions(observation.path).volume_ul - 1
     whole = np.column_stack(
-        [window_rows(path_contexts(observation.path), levels, 3, "padded"), observation.reward]
+        [window_rows(path_contexts(observation.path), levels, planner.WINDOW, "padded"), observation.reward]
     )
     assert len(y) == planner.KEPT_REWARDS_A_PRINT
     assert (np.nanmin(np.abs(np.column_stack([X, y])[:, None] - whole).max(axis=2), axis=1) < 0.006).all()

@@ -40,6 +40,7 @@ def test_cached_grids_equal_botorch_through_extensions_and_merges(cramped, monke
         if told % 15 == 0:
             expected = moments(botorch_model(X[:told], y[:told], PRIOR), points(prefix))
             np.testing.assert_allclose(found, expected, atol=1e-8)
+            np.testing.assert_allclose(cached.mean(np.array(prefix)), expected[0], atol=1e-8)
             np.testing.assert_allclose(cached.posterior.predict(points(prefix)), expected, atol=1e-8)
 
 
