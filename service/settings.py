@@ -61,7 +61,7 @@ class CameraSettings(Section):
     px_per_mm: PositiveFloat
     offset_mm: Point
     nozzle_clear_mm: Point | None = None
-    settle_s: float = Field(0.3, ge=0, le=60)
+    settle_s: float = Field(default=0.3, ge=0, le=60)
     size_px: tuple[PositiveInt, PositiveInt] | None = None
     exposure: float | None = None
     focus: float | None = None
@@ -75,7 +75,7 @@ class CameraSettings(Section):
 
 class SimSettings(Section):
     paste: str | None = None
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     realtime: bool = False
     dialect: str = "marlin"
     self_service: bool = False

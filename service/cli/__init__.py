@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -15,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_COMMANDS = {
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Printing": [run.run, operate.confirm, operate.stop, serve.serve, serve.worker],
     "Drawings, photos and materials": [
         shape.shape,

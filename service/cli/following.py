@@ -21,6 +21,7 @@ from service.storage.database import UNAVAILABLE, get
 from service.storage.states import UNFINISHED, CampaignState
 from service.storage.tables import CampaignRow, EventRow, PrinterRow
 from service.worker.hosts import worker_thread
+from service.worker.worker import Worker
 
 
 class HeldError(ConflictError):
@@ -112,7 +113,7 @@ def bench(lab: Lab, first: CampaignRequest) -> Iterator[Bench]:
     with lab.db.read() as session:
         checked_prints(lab, session, first)
     place = Bench(lab, first.printer)
-    with worker_thread(lab, first.printer, place.takes) as place.check_worker:
+    with worker_thread(Worker(lab, first.printer, place.takes)) as place.check_worker:
         yield place
 
 

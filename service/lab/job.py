@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Job:
     @cached_property
     def _strokes(self) -> list[slice]:
         edges = [0, *(np.flatnonzero(np.diff(self.segments.stroke)) + 1), len(self.segments)]
-        return [slice(first, end) for first, end in zip(edges, edges[1:], strict=False)]
+        return [slice(first, end) for first, end in pairwise(edges)]
 
     @cached_property
     def _purge_line_mm(self) -> Floats:
@@ -55,7 +56,7 @@ class Job:
             self.profile.settings.standoff_mm,
         )
         speed_mm_s = float(np.median(segments.speed_mm_s))
-        flow_ul_s = float(bead_area_mm2(np.median(segments.target_mm), standoff_mm)) * speed_mm_s
+        flow_ul_s = float(bead_area_mm2(np.array(np.median(segments.target_mm)), standoff_mm)) * speed_mm_s
         duration_s = _PURGE_LENGTH_MM / speed_mm_s
         prime_ul = min(flow_ul_s * _PURGE_PRIME_S, _MAX_PRIME_MM * machine.ul_per_mm)
         leaves = [self._purge_line_mm[1], *(segments.end_mm[stroke][-1] for stroke in self._strokes[:-1])]

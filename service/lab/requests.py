@@ -63,15 +63,15 @@ class CampaignRequest(Request):
     speed_mm_s: SpeedMmS | None = None
     """Where the drawing gives none; 10 by default."""
     planner: Name = "flow"
-    seed: int | None = Field(None, ge=0, le=MAX_ID)
-    target_error_mm: float | None = Field(None, gt=0)
+    seed: int | None = Field(default=None, ge=0, le=MAX_ID)
+    target_error_mm: float | None = Field(default=None, gt=0)
     """Stop once the latest print of every shape has at most this RMS width error."""
-    plateau_episodes: int | None = Field(None, ge=1, le=1000)
+    plateau_episodes: int | None = Field(default=None, ge=1, le=1000)
     """Stop when this many prints have not bettered the best by 5%."""
-    ink_budget_ml: float | None = Field(None, gt=0, le=1e6)
+    ink_budget_ml: float | None = Field(default=None, gt=0, le=1e6)
     deadline: Moment | None = None
     """No print begins after this."""
-    max_faults: int = Field(3, ge=1, le=1000)
+    max_faults: int = Field(default=3, ge=1, le=1000)
     """Fail after this many prints in a row that stalled or could not be measured."""
 
     @property
@@ -90,7 +90,7 @@ class Confirmation(Request):
 
     bed_cleared: bool | None = None
     """True by default if the printer waits because its bed is full."""
-    syringe_ml: float | None = Field(None, gt=0)
+    syringe_ml: float | None = Field(default=None, gt=0)
     """What the syringe holds now; full by default if the printer waits for one."""
     lot: Name | None = None
     hold: Hold | None = None

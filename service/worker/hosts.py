@@ -14,7 +14,7 @@ from service.lab.lab import Lab, open_lab
 from service.lab.queue import CONNECTING, locked_printer, worker_alive
 from service.logs import configure_logging
 from service.settings import LabSettings
-from service.storage.tables import CampaignRow, now
+from service.storage.tables import now
 from service.worker.worker import PrinterTakenError, Worker
 
 _RESTART_S = (0.5, 2.0, 10.0)
@@ -23,9 +23,8 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def worker_thread(lab: Lab, name: str, takes: Callable[[CampaignRow], bool]) -> Iterator[Callable[[], None]]:
+def worker_thread(worker: Worker) -> Iterator[Callable[[], None]]:
     """Runs a worker for the length of the block. What it yields raises if the worker has died."""
-    worker = Worker(lab, name, takes)
     with ThreadPoolExecutor(1) as pool:
         life = pool.submit(worker.run)
         try:
@@ -40,7 +39,7 @@ def any_worker(lab: Lab, name: str) -> Iterator[None]:
     """For an operator's commands: the printer's own worker, or else one that runs no campaign."""
     with ExitStack() as stack:
         with suppress(PrinterTakenError):
-            stack.enter_context(worker_thread(lab, name, takes=lambda campaign: False))
+            stack.enter_context(worker_thread(Worker(lab, name, takes=lambda campaign: False)))
         yield
 
 

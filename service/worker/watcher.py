@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from sqlalchemy import Text, cast, select, union_all, update
+from sqlalchemy import Executable, Text, cast, select, union_all, update
 
 from service.lab.events import WORKER
 from service.lab.lab import Lab
@@ -36,7 +36,7 @@ class Watcher:
         self._running: frozenset[int] = frozenset()
         self._polled_at = 0.0
         self.news = threading.Event()  # something wants the main thread
-        self._query = union_all(
+        self._query: Executable = union_all(
             select(CommandRow.kind, CommandRow.key).filter_by(printer=name, state=CommandState.PENDING),
             select(CampaignRow.state.cast(Text), cast(CampaignRow.id, Text)).where(
                 CampaignRow.printer == name,
