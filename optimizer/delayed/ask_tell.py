@@ -48,7 +48,8 @@ class DelayedOptimizer:
     ) -> None:
         self._algorithm = algorithm_named(algorithm)
         self._levels = checks.distinct_levels(levels)
-        self._levels_as_given = np.array(levels)  # whole numbers stay whole
+        given = np.array(levels)
+        self._levels_as_given = given if given.dtype.kind in "iu" else self._levels  # integers stay integers
         self._window = checks.whole_number("window", window, 1, MAX_WINDOW)
         if edges not in EDGES:
             raise ValueError(f"The edges must be one of {', '.join(EDGES)}, not {edges!r}.")
@@ -113,10 +114,10 @@ class DelayedOptimizer:
             self._models[width] = {}
         self._tunings[width].add(X, y)
         models = self._models[width]
-        apart = self._algorithm.gp_per_step
-        for step, inputs, outputs in (
-            zip(newest.tolist(), X[:, None], y[:, None], strict=True) if apart else [(0, X, y)]
-        ):
+        groups = [(0, X, y)]
+        if self._algorithm.gp_per_step:
+            groups = list(zip(newest.tolist(), X[:, None], y[:, None], strict=True))
+        for step, inputs, outputs in groups:
             if step not in models:
                 models[step] = RewardModel(self._levels, self._max_rows)
             models[step].add(inputs, outputs)

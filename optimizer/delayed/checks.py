@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from optimizer.printing import Floats
 
+MAX_LEVELS = 10_000
 LARGEST = 1e30  # squares of ratios of these still fit a double
 
 
@@ -25,8 +26,8 @@ def numbers(name: str, values: ArrayLike, *, allow_nan: bool = False) -> Floats:
 
 def distinct_levels(levels: ArrayLike) -> Floats:
     values = numbers("levels", levels)
-    if values.ndim != 1 or len(np.unique(values)) != len(values) or len(values) < 2:
-        raise ValueError("The levels must be a flat list of two or more different numbers.")
+    if values.ndim != 1 or len(np.unique(values)) != len(values) or not 2 <= len(values) <= MAX_LEVELS:
+        raise ValueError(f"The levels must be a flat list of 2 to {MAX_LEVELS:,} different numbers.")
     return values.copy()
 
 

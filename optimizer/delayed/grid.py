@@ -14,6 +14,7 @@ from optimizer.gp import Posterior
 from optimizer.printing import Floats
 
 CACHED_POINTS = 8_000_000
+POINTS_OF_OVERHEAD = 40  # what an entry's key and objects weigh, which matters for small grids
 BLOCK_ENTRIES = 2_000_000
 BLOCK_ROWS = 128  # W is triangular, and short blocks skip most of its zeros
 
@@ -58,7 +59,7 @@ class GridPosterior:
         size = len(self._levels) ** free
         if self._points + size > CACHED_POINTS:
             self._grids, self._points = {}, 0
-        self._points += size
+        self._points += size + POINTS_OF_OVERHEAD
         prior = self.posterior.hyperparameters
         self._grids[key] = _Grid(np.full(size, float(prior.mean)), np.full(size, float(prior.variance)))
         return self._grids[key]

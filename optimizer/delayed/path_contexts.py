@@ -1,4 +1,4 @@
-"""A print as contexts. They are about 1 in size, and 0 in steady flow, which is what the padding stands for."""
+"""A print as contexts. They are about 1 in size, and 0 in steady flow, as the padding is."""
 
 import numpy as np
 

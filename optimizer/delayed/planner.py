@@ -115,7 +115,7 @@ class DelayedPlanner:
                     ],
                 }
             )
-            room -= len(steps) if self._one_shape else np.count_nonzero(~np.isnan(rewards))
+            room -= len(steps) if self._one_shape else int(np.count_nonzero(~np.isnan(rewards)))
             if room <= 0 or len(prints) == KEPT_PRINTS:
                 break
         return prints[::-1]
@@ -130,7 +130,7 @@ def _rewards(observation: Observation) -> Floats:
 
 
 def _thinned(rewards: Floats, most: int, seed: int) -> tuple[Floats, Indices]:
-    """At most that many rewards, and the steps in their windows. Joined up, those steps give the same rows."""
+    """At most that many rewards, and their windows' steps. Joined up, those steps give the same rows."""
     chosen = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(rewards)))[:most]
     kept = np.full(len(rewards), np.nan)
     kept[chosen] = rewards[chosen]
