@@ -31,6 +31,7 @@ class Look:
     place_sigma: float  # the smoothing at which they are placed
     place_slope: float
     blur: float  # of an edge after that smoothing
+    bed: float
     bed_grey: float
 
 
@@ -53,10 +54,9 @@ def without_bed(profiles: Profiles, contrast: float) -> tuple[np.ndarray, np.nda
     return change + np.clip(cover, 0, 1) * marks, marks
 
 
-def learn_look(
-    frames: Sequence[Frame], sighting: Sighting, fatten: float
-) -> tuple[Look, Stations, np.ndarray] | None:
+def learn_look(frames: Sequence[Frame], sighting: Sighting) -> tuple[Look, Stations, np.ndarray] | None:
     """The look, some stations with ink, and the bead's offset at them in mm. None if nothing looks like ink."""
+    fatten = sighting.fatten
     weights = _ink_weights(sighting)
     ridge = sighting.contrast @ weights
     strong = np.sort(ridge)[-max(2, len(ridge) // 24)]
@@ -107,13 +107,19 @@ def learn_look(
             break
         place_sigma, place_slope, place_blur = sigma, median(steepness), median(blur)
 
-    grey = sample(frames, inked, sighting.pose, GREY, pitch_mm * half / 8, 8).photo
     beside = np.clip(np.rint((edges + np.array([-clear, clear])) * 8 / half + (7.5, 8.5)), 0, 16).astype(int)
-    bed_grey = median(np.take_along_axis(grey, beside, axis=1))
+    bed, bed_grey = (
+        median(
+            np.take_along_axis(
+                sample(frames, inked, sighting.pose, mix, pitch_mm * half / 8, 8).photo, beside, 1
+            )
+        )
+        for mix in (weights, GREY)
+    )
     threshold = min(max(3 * noise / find_slope, 0.15), 0.5)
     look = Look(
         weights, pitch_mm, half, contrast, find_sigma, find_slope, threshold,
-        place_sigma, place_slope, place_blur, bed_grey,
+        place_sigma, place_slope, place_blur, bed, bed_grey,
     )  # fmt: skip
     return look, inked, edges.mean(axis=1) * pitch_mm
 

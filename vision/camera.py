@@ -103,7 +103,10 @@ class CameraModel(BaseModel):
         axes = [8 * np.arange(-1, side // 8 + 2) + 3.5 for side in size]
         grid = np.stack(np.meshgrid(*axes), axis=2)
         sparse = self.to_px(project(grid_to_mm, grid)).reshape(grid.shape).astype(np.float32)
-        x, y = (cv2.resize(sparse[..., axis], None, fx=8, fy=8)[8 : 8 + size[1], 8 : 8 + size[0]] for axis in (0, 1))
+        x, y = (
+            cv2.resize(sparse[..., axis], None, fx=8, fy=8)[8 : 8 + size[1], 8 : 8 + size[0]]
+            for axis in (0, 1)
+        )
         return x, y
 
     @property

@@ -12,7 +12,7 @@ from vision.scene import Pose, resample
 from vision.stations import Stations, spread
 
 MAX_TURN_RAD = np.radians(4.0)
-_VOTERS = 96
+VOTERS = 96
 _FLANKS = (1.0, 2.1)  # in target widths from the path: one for beads near the target, one for fat ones
 _MAX_CELLS = 1500  # along a side of the search's picture
 
@@ -22,6 +22,7 @@ class Sighting:
     """The pose at which the path looks most like a line, which on a bare bed is only noise."""
 
     pose: Pose
+    fatten: float
     votes: float
     voters: Stations
     contrast: np.ndarray  # (voters, 3): the colour of the path, minus that of the bed beside it
@@ -29,10 +30,10 @@ class Sighting:
 
 
 def search(
-    frames: Sequence[Frame], stations: Stations, pivot_mm: np.ndarray, search_mm: float, fatten: float = 1.0
-) -> Sighting | None:
-    """None if the path is in none of the photos. `fatten` looks for a bead that many times its target."""
-    voters = stations[spread(len(stations), _VOTERS)]
+    frames: Sequence[Frame], stations: Stations, pivot_mm: np.ndarray, search_mm: float, fatten: float
+) -> Sighting:
+    """`fatten` looks for a bead that many times its target."""
+    voters = stations[spread(len(stations), VOTERS)]
     arms = voters.point_mm - pivot_mm
     radius_mm = max(float(np.hypot(*arms.T).max()), 1e-3)
     widths_mm = fatten * voters.target_mm
@@ -56,8 +57,6 @@ def search(
             picture, cells, colour = _from_above(frame, voters.point_mm[own], margin_mm, cell_mm)
             _vote(picture.reshape(len(picture), -1), cells, taps[own], swing[own], votes)
             pictures.append((picture, cells, own, colour))
-    if not pictures:
-        return None
 
     offsets = np.arange(-shifts, shifts + 1)
     strength = np.sqrt(votes.reshape(len(angles), len(offsets), -1, 3) ** 2 @ np.ones(3, np.float32))
@@ -70,7 +69,7 @@ def search(
         found = cells + swing[own, turn] + (offsets[column], offsets[row])
         contrast[own] = _contrast(picture, found, taps[own])
     pose = Pose(pivot_mm, cell_mm * np.array([offsets[column], -offsets[row]]), float(angles[turn]))
-    return Sighting(pose, float(strength[turn, row, column]), voters, contrast, pictures[0][3])
+    return Sighting(pose, fatten, float(strength[turn, row, column]), voters, contrast, pictures[0][3])
 
 
 def _from_above(

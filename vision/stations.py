@@ -20,9 +20,10 @@ class Stations:
     along_mm: np.ndarray
     target_mm: np.ndarray
     segment: np.ndarray
-    # (S, 2), right and left: how far out another part of the path becomes the nearer one. Ink past that is not
-    # this station's. Both are 0 where the path runs over itself.
+    # (S, 2), right and left: how far out another part of the path becomes the nearer one. Ink past that
+    # is not this station's. Both are 0 where the path runs over itself.
     room_mm: np.ndarray
+    rival: np.ndarray  # the nearest station of another pass, or the station itself if none is near
 
     def __len__(self) -> int:
         return len(self.segment)
@@ -46,9 +47,9 @@ def place_stations(track: Track, spacing_mm: float = SPACING_MM) -> Stations:
     target = track.target_mm[segment]
     middle = track.start_mm + step / 2
     near_mm = 5 * track.target_mm.max() + length.max()
-    room = _room(point, normal, along, target, first, middle, np.argsort(middle[:, 0]), near_mm)
+    room, rival = _room(point, normal, along, target, first, middle, np.argsort(middle[:, 0]), near_mm)
     room[length[segment] == 0] = 0
-    return Stations(point, normal, (length / counts)[segment], along, target, segment, room)
+    return Stations(point, normal, (length / counts)[segment], along, target, segment, room, rival)
 
 
 def spread(count: int, at_most: int) -> np.ndarray:
@@ -67,9 +68,10 @@ def _room(
     middle: np.ndarray,
     by_x: np.ndarray,
     near_mm: float,
-) -> np.ndarray:
-    """The distance along each normal to the path's medial axis: the largest circle that touches only there."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distance along each normal to the path's medial axis, and each station's rival."""
     room = np.full((len(point), 2), 1e3)
+    rival, nearest = np.arange(len(point)), np.full(len(point), np.inf)
     low = 0
     for own in by_x:
         while middle[by_x[low], 0] < middle[own, 0] - near_mm:
@@ -83,9 +85,11 @@ def _room(
                 for q in range(first[other], first[other + 1]):
                     dx, dy = point[q, 0] - point[s, 0], point[q, 1] - point[s, 1]
                     square, across = dx * dx + dy * dy, dx * normal[s, 0] + dy * normal[s, 1]
-                    if square < 0.16 * target[q] ** 2 and abs(along[q] - along[s]) > 1.5 * target[q]:
-                        room[s, 0] = room[s, 1] = 0.0
+                    if square < nearest[s] and (along[q] - along[s]) ** 2 > 3 * square + target[q] ** 2:
+                        rival[s], nearest[s] = q, square
+                        if square < (0.3 * target[q]) ** 2:
+                            room[s, 0] = room[s, 1] = 0.0
                     side = 1 if across > 0 else 0
                     if square < 2 * abs(across) * room[s, side]:
                         room[s, side] = square / (2 * abs(across))
-    return room
+    return room, rival

@@ -124,6 +124,15 @@ def photograph(
     width_mm = float(np.median(track.target_mm))
     heading = rng.uniform(0, 2 * np.pi, 1)
     pose = Pose(track.centre_mm, _polar(rng.uniform(0, 2), heading)[0], np.radians(rng.uniform(-3, 3)))
+    if np.ptp(np.hypot(*(track.start_mm - track.centre_mm).T)) < 0.01:
+        pose = replace(pose, angle_rad=0.0)  # no photo shows how far a circle has turned
+    step = track.end_mm - track.start_mm
+    if (
+        widths is awful and np.linalg.matrix_rank(step, tol=1e-6) == 1
+    ):  # nor where a line that starts late lies
+        pose = replace(
+            pose, shift_mm=pose.shift_mm - step[0] * (pose.shift_mm @ step[0]) / (step[0] @ step[0])
+        )
     beads, true_mm = lay(track, widths(rng, width_mm), pose)
     x0, y0, x1, y1 = track.bounds_mm
     below = y0 - max(4, 4 * width_mm)

@@ -15,7 +15,7 @@ from vision.scene import Pose, Track, View
 from vision.scoring import score
 
 _MIN_COVER = 0.65
-_MAX_RESIDUAL_MM = 0.15
+_MAX_RESIDUAL_MM = 0.1
 _MAX_BIAS = 0.3  # of the known width
 _NOT_FOUND = (
     "The marks were not found in the photo. Check that they were printed whole and are in view and in focus, "
@@ -86,7 +86,7 @@ def _new_ink(view: View, lens: Lens | None) -> np.ndarray:
 def _is_rival(other: Match, best: Match, marks: Track) -> bool:
     here, there = project(best.homography, marks.start_mm), project(other.homography, marks.start_mm)
     elsewhere = np.median(np.hypot(*(here - there).T)) > 0.2 * np.ptp(here, axis=0).max()
-    return bool(elsewhere and other.cover > 0.9 * best.cover)
+    return bool(elsewhere and other.fit > 0.85 * best.fit)
 
 
 def _middle_lines(view: View, marks: Track) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -112,7 +112,9 @@ def measure_bias(view: View, track: Track, known_width_mm: float) -> CameraModel
     segments = score([replace(view, camera=unbiased)], line).segments
     errors = [s.error_mm for s in segments if s.error_mm is not None and s.status == "ok"]
     if len(errors) < len(segments) / 2:
-        raise CalibrationError("Less than half of the line was found. Check that it is in view, whole and even.")
+        raise CalibrationError(
+            "Less than half of the line was found. Check that it is in view, whole and even."
+        )
     bias_mm = float(np.median(errors))
     if abs(bias_mm) > _MAX_BIAS * known_width_mm:
         raise CalibrationError(

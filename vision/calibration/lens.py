@@ -39,7 +39,9 @@ class Board(BaseModel):
         if not self.dictionary.startswith("DICT_") or not hasattr(cv2.aruco, self.dictionary):
             raise ValueError(f"{self.dictionary!r} is not an ArUco dictionary, such as DICT_4X4_100")
         if len(_dictionary(self).bytesList) < self.columns * self.rows // 2:
-            raise ValueError(f"{self.dictionary} has too few markers for {self.columns} x {self.rows} squares")
+            raise ValueError(
+                f"{self.dictionary} has too few markers for {self.columns} x {self.rows} squares"
+            )
         return self
 
 
@@ -48,7 +50,9 @@ def _dictionary(board: Board) -> cv2.aruco.Dictionary:
 
 
 def _charuco(board: Board) -> cv2.aruco.CharucoBoard:
-    return cv2.aruco.CharucoBoard((board.columns, board.rows), board.square_mm, board.marker_mm, _dictionary(board))
+    return cv2.aruco.CharucoBoard(
+        (board.columns, board.rows), board.square_mm, board.marker_mm, _dictionary(board)
+    )
 
 
 def board_image(board: Board) -> np.ndarray:
@@ -61,7 +65,9 @@ def board_file(board: Board) -> bytes:
     margin = round(_MARGIN_MM * px_per_mm)
     page = Image.fromarray(np.pad(board_image(board), margin, constant_values=255) > 127)
     caption = f"{board.columns} x {board.rows} squares of {board.square_mm:g} mm, {board.dictionary}. Print at 100%."
-    ImageDraw.Draw(page).text((margin, page.height - 0.6 * margin), caption, fill=0, font_size=2.2 * px_per_mm)
+    ImageDraw.Draw(page).text(
+        (margin, page.height - 0.6 * margin), caption, fill=0, font_size=2.2 * px_per_mm
+    )
     file = io.BytesIO()
     page.save(file, "PDF", resolution=25.4 * px_per_mm)
     return file.getvalue()
@@ -71,7 +77,9 @@ def calibrate_lens(images: Sequence[np.ndarray], board: Board) -> Lens:
     """The board should reach the picture's corners: beyond the lens's `coverage` nothing more is corrected."""
     greys = [as_grey(as_image(image)) for image in images]
     if len({grey.shape for grey in greys}) > 1:
-        raise CalibrationError("The photos of the board differ in size. Take them all with one camera setting.")
+        raise CalibrationError(
+            "The photos of the board differ in size. Take them all with one camera setting."
+        )
     sights = [sight for grey in greys if (sight := _find_corners(grey, board))]
     if len(sights) < _MIN_PHOTOS:
         raise CalibrationError(
@@ -93,10 +101,14 @@ def calibrate_lens(images: Sequence[np.ndarray], board: Board) -> Lens:
         distortion=distortion.ravel().tolist(),
         residual_px=residual,
     )
-    rays = [cv2.projectPoints(*pose, np.eye(3), None)[0] for pose in zip(on_board, turns, shifts, strict=True)]
+    rays = [
+        cv2.projectPoints(*pose, np.eye(3), None)[0] for pose in zip(on_board, turns, shifts, strict=True)
+    ]
     coverage = float(np.linalg.norm(np.concatenate(rays), axis=-1).max()) / lens.known_radius
     if coverage < _MIN_COVERAGE:
-        raise CalibrationError("The board is only in the middle of the photos. Add some with it in the corners.")
+        raise CalibrationError(
+            "The board is only in the middle of the photos. Add some with it in the corners."
+        )
     return lens.model_copy(update={"coverage": coverage})
 
 
@@ -104,7 +116,9 @@ def _find_corners(grey: np.ndarray, board: Board) -> tuple[np.ndarray, np.ndarra
     """The corners on the board and in the photo. Markers cannot be read in a mirror, so that is tried too."""
     charuco = _charuco(board)
     for mirrored in (False, True):
-        corners, ids, _, _ = cv2.aruco.CharucoDetector(charuco).detectBoard(cv2.flip(grey, 1) if mirrored else grey)
+        corners, ids, _, _ = cv2.aruco.CharucoDetector(charuco).detectBoard(
+            cv2.flip(grey, 1) if mirrored else grey
+        )
         if ids is not None and len(ids) >= _MIN_CORNERS and not charuco.checkCharucoCornersCollinear(ids):
             corners = corners.reshape(-1, 2)
             if mirrored:

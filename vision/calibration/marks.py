@@ -13,7 +13,7 @@ from vision.stations import Stations, place_stations, spread
 # Long straight lines, because a late start or a blob does not move a line's middle. No turn or mirror image
 # of the figure covers much more than half of it.
 _PATTERN = (
-    ((0.35, 0.0), (0.0, 0.0), (0.0, 1.0), (1.0, 1.0), (0.85, 0.62), (0.3, 0.72)),
+    ((0.0, 0.0), (0.0, 1.0), (1.0, 1.0), (0.85, 0.62), (0.3, 0.72)),
     ((0.22, 0.45), (0.72, 0.0), (1.0, 0.0), (1.0, 0.38), (0.68, 0.38)),
 )
 _SCALES = np.geomspace(1 / 2.3, 2.3, 19)
@@ -33,6 +33,7 @@ def mark_pattern(size_mm: float) -> list[np.ndarray]:
 class Match:
     homography: np.ndarray  # from the marks' mm to pixels
     cover: float  # the fraction of the marks that lies on a line
+    fit: float  # the same, counting less what is off the line's middle
 
 
 def find_marks(picture: np.ndarray, marks: Track, rough_px_per_mm: float) -> list[Match]:
@@ -55,9 +56,11 @@ def find_marks(picture: np.ndarray, marks: Track, rough_px_per_mm: float) -> lis
             zoom = np.diag([_COARSE_CELLS / size_mm, _COARSE_CELLS / size_mm, 1])
             guesses.append((votes, size_px, to_px @ placing @ zoom @ centring))
     guesses = sorted(guesses, key=lambda guess: -guess[0])[:_SHORTLIST]
-    fine = {size_px: _line_map(pyramid, size_px / _FINE_CELLS, 21) for size_px in {guess[1] for guess in guesses}}
+    fine = {
+        size_px: _line_map(pyramid, size_px / _FINE_CELLS, 21) for size_px in {guess[1] for guess in guesses}
+    }
     matches = [_snap(homography, stations, size_mm, *fine[size_px]) for _, size_px, homography in guesses]
-    return sorted(matches, key=lambda match: -match.cover)
+    return sorted(matches, key=lambda match: -match.fit)
 
 
 def _line_map(pyramid: list[np.ndarray], cell_px: float, window: int) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +93,9 @@ def _best_placings(lines: np.ndarray, points: np.ndarray) -> list[tuple[float, n
     return placings
 
 
-def _snap(homography: np.ndarray, stations: Stations, size_mm: float, lines: np.ndarray, to_px: np.ndarray) -> Match:
+def _snap(
+    homography: np.ndarray, stations: Stations, size_mm: float, lines: np.ndarray, to_px: np.ndarray
+) -> Match:
     """Pulls a rough placing onto the nearest lines, reaching less far each time."""
     soft, cell_mm = cv2.GaussianBlur(lines, (0, 0), 1.2), size_mm / _FINE_CELLS
 
@@ -99,20 +104,26 @@ def _snap(homography: np.ndarray, stations: Stations, size_mm: float, lines: np.
         cells = project(np.linalg.inv(to_px) @ homography, points).reshape(points.shape)
         return cv2.remap(soft, cells.astype(np.float32), None, cv2.INTER_LINEAR)
 
-    for reach, stiffness in ((9, 30.0), (7, 3.0), (5, 0.3), (4, 0.03), (3, 0.01), (3, 0.01)):
+    def middles(homography: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
         offsets_mm = np.linspace(-reach, reach, 4 * reach + 1) * cell_mm
         profiles = across(homography, offsets_mm)
         peak = profiles.max(axis=1)
         crest = np.maximum(profiles - 0.7 * peak[:, None], 1e-9)
         weight = np.minimum(np.ptp(profiles, axis=1) / (np.quantile(peak, 0.6) + 1e-6), 1) ** 2
-        middle_mm = crest @ offsets_mm / crest.sum(axis=1)
+        return crest @ offsets_mm / crest.sum(axis=1), weight
+
+    for reach, stiffness in ((9, 30.0), (7, 3.0), (6, 0.3), (5, 0.03), (5, 0.01), (5, 0.01)):
+        middle_mm, weight = middles(homography, reach)
         found_mm = stations.point_mm + stations.normal * middle_mm[:, None]
-        change = fit_to_lines(stations.point_mm, stations.normal, found_mm, weight, reach * cell_mm / 3, stiffness)
+        change = fit_to_lines(
+            stations.point_mm, stations.normal, found_mm, weight, reach * cell_mm / 5, stiffness
+        )
         homography = homography @ change
     left, middle, right = across(homography, np.array([-8, 0, 8]) * cell_mm).T
     ridge = middle - np.maximum(left, right)
     faintest = max(0.25 * np.quantile(ridge, 0.75), 1.5 * np.median(np.minimum(left, right)), 1.0)
-    return Match(homography, float(np.mean(ridge > faintest)))
+    on_line, centred = ridge > faintest, 1 / (1 + (2 * middles(homography, 6)[0] / cell_mm) ** 2)
+    return Match(homography, float(on_line.mean()), float(np.mean(on_line * centred)))
 
 
 def fit_to_lines(
