@@ -3,7 +3,8 @@
     store · dP/dt = push − outflow − store · dC/dt      outflow = reference flow · max(P, 0)^exponent
     dC/dt = (creep · P − C) / creep time                store = lag · exponent · reference flow
 
-The outflow passes a second lag and a dead time, and lands on whichever move is then under way.
+Suction beyond the slack draws paste back, and leaves a void in the tip that the outflow fills first.
+The outflow then passes a second lag and a dead time, and lands on whichever move is under way.
 Compiled functions that call each other share this file, because Numba's cache watches only one.
 """
 
@@ -16,9 +17,9 @@ from optimizer.flow import parameters as p
 from optimizer.flow.timeline import DWELL, PRIMING, RESTING, TIMED, Indices, Moves
 from optimizer.printing import Floats
 
-CLOCK, PRESSURE, CREPT, HELD, OUT = range(5)  # the columns of a trace, which has a row per tick's edge
+CLOCK, PRESSURE, CREPT, VOID, HELD, OUT = range(6)  # the columns of a trace, with a row per tick's edge
 ONSET = 0.02  # flow starts smoothly over this much pressure, so that derivatives exist
-AREA, TILT, STORED = range(3)  # what `observe` gives for each move
+AREA, TILT, LEFT = range(3)  # what `observe` gives for each move
 
 compiled = njit(cache=True, error_model="numpy")
 
@@ -32,7 +33,7 @@ class Goal(NamedTuple):
 
 @compiled
 def new_trace(values: Floats, moves: Moves) -> Floats:
-    trace = np.zeros((len(moves.share) + 1, 5))
+    trace = np.zeros((len(moves.share) + 1, 6))
     trace[0, PRESSURE] = values[p.START]
     trace[0, CREPT] = values[p.START] * np.exp(values[p.CREEP])
     return trace
@@ -51,15 +52,16 @@ def advance(values: Floats, moves: Moves, amounts: Floats, trace: Floats, first:
     store = np.exp(values[p.LAG]) * exponent * moves.flow_ul_s
     full_rate = moves.flow_ul_s / store
     creep_rate, release_rate = (1 + creep) * np.exp(-values[p.CREEP_TIME]), np.exp(-values[p.SECOND_LAG])
-    slack, venting = np.exp(values[p.SLACK]), np.exp(values[p.VENTING])
+    slack, suck_rate = np.exp(values[p.SLACK]), np.exp(values[p.SUCK_BACK]) * full_rate
     row = trace[moves.first_tick[first]]
-    clock, pressure, crept, held, out = row[CLOCK], row[PRESSURE], row[CREPT], row[HELD], row[OUT]
+    clock, pressure, crept = row[CLOCK], row[PRESSURE], row[CREPT]
+    void, held, out = row[VOID], row[HELD], row[OUT]
     for move in range(first, stop):
         kind, push, duration = moves.kind[move], amounts[move] / store, 0.0
         if kind == PRIMING:
             duration = abs(amounts[move]) / moves.prime_rate_ul_s
         elif kind == DWELL:
-            push, duration = 0.0, amounts[move] + values[p.SETTLE]
+            push, duration = 0.0, amounts[move] + values[p.SETTLE] * (amounts[move] > 0)
         elif kind == RESTING:
             duration = np.exp(values[p.REST])
         rate, slope = _outflow(pressure, exponent, full_rate)
@@ -79,15 +81,22 @@ def advance(values: Floats, moves: Moves, amounts: Floats, trace: Floats, first:
             pressure += rise
             crept += creeping
             rate = max(0.0, rate + slope * (pressure - middle))
-            if pressure < -slack:
-                pressure -= (pressure + slack) * dt * venting / (1 + dt * venting)
-            steps, leaving = dt * release_rate, (inflow - rise) * store
+            if pressure < 0:
+                onset = min(-pressure / (2 * slack), 1.0)  # gradual, so that a fit can find the slack
+                steps = dt * suck_rate * onset
+                drawn = -(pressure + slack * onset) * steps / (1 + steps * _implicitness(steps))
+                pressure += drawn
+                void += values[p.REFILL] * drawn * store
+            leaving = max((inflow - rise) * store - void, 0.0)
+            void -= (inflow - rise) * store - leaving
+            steps = dt * release_rate
             kept = (leaving - steps * held) / (1 + steps * _implicitness(steps))
             held += kept
             out += leaving - kept
             clock += dt
-            trace[tick + 1, CLOCK], trace[tick + 1, PRESSURE] = clock, pressure
-            trace[tick + 1, CREPT], trace[tick + 1, HELD], trace[tick + 1, OUT] = crept, held, out
+            row = trace[tick + 1]
+            row[CLOCK], row[PRESSURE], row[CREPT] = clock, pressure, crept
+            row[VOID], row[HELD], row[OUT] = void, held, out
 
 
 @compiled
@@ -124,7 +133,7 @@ def _laid_ul(moves: Moves, trace: Floats, first: int, stop: int, dead_s: float) 
 @compiled
 def observe(values: Floats, moves: Moves, trace: Floats, first: int, stop: int) -> Floats:
     """(stop − first, 3). AREA is a segment's cross-section as the camera sees it, or any other move's
-    ink in µL. TILT is how much more a segment's second half gets. STORED is pressure and creep at its end.
+    ink in µL. TILT is how much more a segment's second half gets. LEFT is the pressure at its end.
     """
     seen = np.zeros((stop - first, 3))
     dead_s, gain = values[p.DEAD_TIME], np.exp(values[p.GAIN])
@@ -133,7 +142,7 @@ def observe(values: Floats, moves: Moves, trace: Floats, first: int, stop: int) 
         begin, end = moves.first_tick[move], moves.first_tick[move + 1]
         before, after = after, _landed_ul(trace, end, dead_s)
         laid, length_mm = after - before, moves.length_mm[move]
-        seen[move - first, STORED] = trace[end, PRESSURE] + trace[end, CREPT]
+        seen[move - first, LEFT] = trace[end, PRESSURE]
         if length_mm == 0:
             seen[move - first, AREA] = gain * laid
             continue
@@ -147,7 +156,10 @@ def observe(values: Floats, moves: Moves, trace: Floats, first: int, stop: int) 
         if moves.end_share[move] > 1e-4 and retract < stop:
             blob = values[p.END_BLOB] * _laid_ul(moves, trace, retract, retract + 1, dead_s)
             laid += moves.end_share[move] * blob
-        area = laid / length_mm * (1 + values[p.CORNER_GAIN] * moves.bend[move])
+        ends_mm = values[p.START_GAIN] * moves.start_share[move] + values[p.END_GAIN] * moves.end_share[move]
+        area = (
+            laid / length_mm * (1 + values[p.CORNER_GAIN] * moves.bend[move] + ends_mm / max(length_mm, 0.6))
+        )
         spread = ((max(area, 0.0) / moves.area_mm2 + 0.1) / 1.1) ** values[p.SPREAD]
         seen[move - first, AREA] = gain * area * spread
     return seen
@@ -164,7 +176,8 @@ def simulate(value_sets: Floats, moves: Moves, amounts: Floats) -> Floats:
         seen = observe(values, moves, trace, np.int64(0), count)
         for move in range(count):
             results[index, move] = seen[move, AREA]
-        results[index, -1] = seen[-1, STORED] / (1 + np.exp(values[p.CREEP]))
+        void = trace[-1, VOID] / (np.exp(values[p.LAG] + values[p.EXPONENT]) * moves.flow_ul_s)
+        results[index, -1] = (trace[-1, PRESSURE] + trace[-1, CREPT] - void) / (1 + np.exp(values[p.CREEP]))
     return results
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from optimizer.flow.timeline import MIN_DWELL_S
 from optimizer.printing import Actions, Path, Plunger, nominal_actions
 
 VARIATION = 0.3
@@ -24,6 +25,6 @@ def exploring_actions(path: Path, plunger: Plunger, seed: int, dry_prints: int =
     return Actions(
         np.minimum(volume_ul, most_ul),
         np.minimum(prime_ul, plunger.max_prime_ul),
-        nominal.dwell_s + 0.2 * boost,
+        nominal.dwell_s + MIN_DWELL_S + 0.2 * boost,
         np.minimum(retract_ul, plunger.max_prime_ul),
     )

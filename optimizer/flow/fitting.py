@@ -15,7 +15,7 @@ from optimizer.flow import parameters as p
 from optimizer.flow.dynamics import simulate
 from optimizer.flow.history import Sample
 from optimizer.flow.model import Noise
-from optimizer.flow.noise import Spacing, edginess, position_mm, robust_loss, robust_weight
+from optimizer.flow.noise import Spacing, Whitener, edginess, position_mm, robust_loss, robust_weight
 from optimizer.flow.solver import minimise
 from optimizer.printing import Floats
 
@@ -85,11 +85,15 @@ class Fit:
         """Measured less modelled, as parts of the target width."""
         return -self._simulate(self.x)[0]
 
+    def whitener(self, residual: Floats) -> Whitener:
+        inflation = self.inflation * np.sqrt(1 + self.ages / HALF_WEIGHT_AGE)
+        return self.spacing.whitener(self.noise, residual, inflation[self.print_of_row])
+
     def misses(self) -> Floats:
-        """Per print, the median error of a forecast that knew its starting pressure but no offsets."""
+        """Per print, the mean error of a forecast that knew its starting pressure but no offsets."""
         x = self.x.copy()
         x[self.lags] = x[self.gains] = 0
-        return self._medians(np.abs(self._simulate(x)[0]))
+        return np.bincount(self.print_of_row, np.abs(self._simulate(x)[0])) / np.bincount(self.print_of_row)
 
     def _unknowns(self, parameters: Floats) -> Floats:
         x = np.zeros(self.size)
@@ -116,7 +120,7 @@ class Fit:
 
     def _expected_starts(self, x: Floats, left: Floats) -> Floats:
         carried = x[p.START_BIAS] + self.chained * x[p.START_CARRY] * np.roll(left, 1)
-        return np.where(self.opens_load, -np.exp(x[p.SLACK]), carried)
+        return np.where(self.opens_load, 0.0, carried)
 
     def _standardised(self, x: Floats, errors: Floats, left: Floats) -> tuple[Floats, Floats]:
         """The terms that get the robust loss, and those of the Gaussian prior."""
@@ -140,7 +144,6 @@ class Fit:
         start_slopes[np.arange(len(self.starts)), self.starts] += 1
         start_slopes[:, p.START_BIAS] -= ~self.opens_load
         start_slopes[:, p.START_CARRY] -= self.chained * np.roll(left[:, 0], 1)
-        start_slopes[:, p.SLACK] += self.opens_load * np.exp(x[p.SLACK])
         start_slopes /= np.where(self.chained, START_SD, LOOSE_START_SD)[:, None]
         slopes = np.vstack([self.whiten(row_slopes), start_slopes])
         robust, prior = self._standardised(x, errors[:, 0], left[:, 0])
@@ -159,11 +162,7 @@ class Fit:
             size = self._medians(np.abs(residual))
             ratios = [each / max(np.median(each), 1e-6) for each in (roughness, size)]
             self.inflation = np.maximum(1.0, np.maximum(ratios[0] / 1.5, ratios[1] / 2.5)) ** 1.5
-            steps = np.abs(np.diff(self.x[self.gains]))
-            pooled = (2 * Noise().print_gain ** 2 + len(steps) * np.median(steps) ** 2 * 1.3) / (
-                2 + len(steps)
-            )
-            self.noise = self.noise.model_copy(update={"print_gain": float(np.sqrt(pooled))})
+            self.noise = self.noise.model_copy(update={"print_gain": _print_gain_sd(self.x[self.gains])})
         for _ in range(4):
             lags, gains = self._offset_covariances()
             own_lag = self.lag_sd**2 * np.linalg.solve(lags, self.x[self.lags])
@@ -182,8 +181,7 @@ class Fit:
         )
 
     def _set_weights(self, residual: Floats) -> None:
-        inflation = self.inflation * np.sqrt(1 + self.ages / HALF_WEIGHT_AGE)
-        self.whiten = self.spacing.whitener(self.noise, residual, inflation[self.print_of_row])
+        self.whiten = self.whitener(residual)
         offsets = [np.linalg.inv(np.linalg.cholesky(each)) for each in self._offset_covariances()]
         self.prior_root = block_diag(np.diag(1 / p.PRIOR_SD), np.eye(len(self.samples)) / 10, *offsets)
 
@@ -196,3 +194,10 @@ class Fit:
 def _widened(sd: float, seen: Floats) -> Floats:
     """A prior that gives way to a value which lies far out in it."""
     return sd * np.maximum(1.0, np.abs(seen) / (2 * sd)) ** 1.5
+
+
+def _print_gain_sd(offsets: Floats) -> float:
+    """How far whole prints differ, pooled with the usual value, and leaving out any that lie far off."""
+    usual, away = Noise().print_gain, np.abs(offsets - np.median(offsets))
+    kept = offsets[away <= 4 * max(usual / 2, np.median(away))]
+    return float(np.sqrt((2 * usual**2 + len(kept) * kept.var()) / (len(kept) + 1)))

@@ -21,7 +21,7 @@ def values_for(model: FlowModel, plunger: Plunger) -> Floats:
     values = np.append(model.values, model.start)
     values[p.LAG] += values[p.FILL_EXPONENT] * p.fill_term(plunger.fill, model.fill)
     if plunger.load != model.load:
-        values[p.START] = -np.exp(values[p.SLACK])
+        values[p.START] = 0.0
     return values
 
 

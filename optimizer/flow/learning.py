@@ -14,7 +14,7 @@ from optimizer.flow.residual import fit_residual
 from optimizer.flow.timeline import build_timeline
 from optimizer.printing import FitError, Floats, Observation
 
-SURPRISE = 1.4  # a print's median error in standard deviations, where 0.67 is usual
+SURPRISE = 2.0  # a print's mean squared error in standard deviations, each counted up to 4
 BETTER = 0.6  # a change is believed if forgetting the older prints leaves this part of the error
 SCORES_OF_A_PRINT = 60
 
@@ -36,7 +36,7 @@ def learn_model(history: Sequence[Observation], previous: FlowModel | None) -> F
     # Once ink has been seen, a dry print says that the tip was blocked or the syringe empty, and no more.
     samples = [sample for sample in samples if sample.area_mm2.any()] or samples
     fill = float(np.clip(newest.plunger.fill, 0, 1))
-    fit = Fit(samples, prior_mean, fill).run(warm, search=not ancestor or len(samples) <= 2)
+    fit = Fit(samples, prior_mean, fill).run(warm, search=not ancestor or len(samples) <= 2 or surprises >= 2)
     if len(samples) > 2 and samples[-2].load == samples[-1].load and (surprises >= 2 or not ancestor):
         recent = Fit(samples[-2:], prior_mean, fill).run(fit.parameters, search=True)
         if (recent.misses() < BETTER * fit.misses()[-2:]).all():
@@ -90,11 +90,11 @@ def _check_forecast(model: FlowModel, history: Sequence[Observation]) -> tuple[l
         return model.scores, model.surprises
     area_mm2, sd_mm2 = predict_area(model, sample.timeline, history[-1].plunger, sample.amounts)
     scores = np.minimum(np.abs(sample.area_mm2 - area_mm2[sample.rows]) / sd_mm2[sample.rows], 100)
-    typical = np.median(scores)
+    surprise = np.mean(np.minimum(scores, 4) ** 2)
     # A bubble or a change says nothing of the usual print, and early models of none that follow them.
-    usual = typical < 2 * SURPRISE and model.prints >= 2
+    usual = surprise < 4 * SURPRISE and model.prints >= 2
     added = scores[:: -(-len(scores) // SCORES_OF_A_PRINT)].round(2).tolist() if usual else []
-    return (model.scores + added)[-MAX_SCORES:], model.surprises + 1 if typical > SURPRISE else 0
+    return (model.scores + added)[-MAX_SCORES:], model.surprises + 1 if surprise > SURPRISE else 0
 
 
 def _next_start(fit: Fit, newest: Observation, reference: Reference) -> float:

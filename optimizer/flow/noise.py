@@ -12,6 +12,8 @@ from optimizer.printing import Floats
 
 DEGREES = 5.0  # of the Student-t loss
 OUTLIER = 3.0  # standard deviations
+# Of white, smooth, smooth_mm and edge. One print can be fitted more closely than it will ever repeat.
+BOUNDS = ((0.006, 1), (0.012, 1), (8, 200), (0.015, 1))
 TRAVEL_MM = 10.0  # taken as the distance between strokes
 
 
@@ -80,10 +82,12 @@ class Spacing:
 
         def cost(x: Floats) -> float:
             whitener = self.whitener(noise_at(x), residual)
-            return np.sum(whitener(residual) ** 2) + 2 * np.log(whitener.sd).sum() + np.sum((x - usual) ** 2)
+            return (
+                np.sum(whitener(residual) ** 2) + 2 * np.log(whitener.sd).sum() + 3 * np.sum((x - usual) ** 2)
+            )
 
         usual = logs(Noise())
-        bounds = np.log([(0.002, 1), (0.002, 1), (2, 200), (0.002, 1)])
+        bounds = np.log(BOUNDS)
         first = np.clip(logs(start), *bounds.T)
         options = {
             "initial_simplex": first + 0.4 * np.eye(5, 4, -1),

@@ -29,11 +29,14 @@ PARAMETERS = (
     _logarithm("creep_s", 3, 1.0, 0.25, 40),
     _logarithm("second_lag_s", 0.02, 1.5, 0.002, 2),  # in series, after the tip
     _logarithm("slack", 0.3, 1.2, 0.005, 8),  # how far below 0 an unloaded syringe's pressure is
-    _logarithm("venting_per_s", 0.1, 2.5, 0.001, 100),  # how fast suction beyond that is forgotten
+    _logarithm("suck_back", 0.3, 1.5, 0.001, 100),  # how freely suction beyond that draws the paste back
+    Parameter("refill", 0.8, 0.4, 0, 1),  # the part of what was drawn back that must be pushed out again
     _logarithm("rest_s", 20, 1.0, 0.5, 300),  # between prints
     Parameter("corner_time", 1, 0.6, 0, 4),  # scales the time that `motion` loses at corners
     Parameter("corner_gain_mm", 0, 0.1, -0.5, 0.5),  # length of bead that a right angle adds
-    Parameter("settle_s", 0.01, 0.02, 0, 0.3),  # from the end of a prime to the first motion
+    Parameter("start_gain_mm", 0, 0.15, -0.6, 0.6),  # and likewise a stroke's two ends
+    Parameter("end_gain_mm", 0, 0.15, -0.6, 0.6),
+    Parameter("settle_s", 0.01, 0.02, 0, 0.3),  # a dwell lasts this much longer, as the queue fills again
     Parameter("spread", 0, 0.08, -0.5, 0.5),  # wide beads look wider than their area says
     # The part of what leaves while priming, retracting and lifted that shows in the nearest segments.
     Parameter("start_blob", 0.6, 0.35, 0, 2),
@@ -55,10 +58,13 @@ COUNT = len(PARAMETERS)
     CREEP_TIME,
     SECOND_LAG,
     SLACK,
-    VENTING,
+    SUCK_BACK,
+    REFILL,
     REST,
     CORNER_TIME,
     CORNER_GAIN,
+    START_GAIN,
+    END_GAIN,
     SETTLE,
     SPREAD,
     START_BLOB,

@@ -10,13 +10,14 @@ import numpy as np
 
 from optimizer.flow import parameters as p
 from optimizer.flow.blocks import Blocks
-from optimizer.flow.dynamics import AREA, STORED, TILT, Goal, advance, error_slopes, errors, new_trace, track
+from optimizer.flow.dynamics import AREA, LEFT, TILT, Goal, advance, error_slopes, errors, new_trace, track
 from optimizer.flow.forecasting import values_for
 from optimizer.flow.model import FlowModel
 from optimizer.flow.residual import area_and_features, predict_residual
 from optimizer.flow.solver import minimise, round_to_steps
 from optimizer.flow.timeline import (
     DWELL,
+    MIN_DWELL_S,
     Indices,
     Timeline,
     area_per_width_mm,
@@ -30,9 +31,10 @@ WINDOW, KEPT = 72, 40  # free moves
 # Weights, against 1 for the width error of a segment.
 UNEVENNESS = 0.15  # within a segment, which the camera's mean width would hide
 BLOB = 0.15  # ink laid while the head stands, as if spread over one segment
-OOZE = 0.08  # ink lost while lifted
 EFFORT = 0.005  # the pull toward nominal flow
-RELAXED = 0.03  # the pressure to leave: any excess oozes away, but suction would be remembered
+RELAXING = 0.3  # the pressure that a retract leaves, as a part of the width
+
+RELAXED_FLOW = 0.02  # of the reference flow
 MAX_PRIME_S = 10.0  # of the largest nominal flow, unless primes of near that size were already tried
 MAX_FLOW = 25.0  # times the largest nominal flow
 
@@ -57,7 +59,7 @@ def plan_actions(model: FlowModel, path: Path, plunger: Plunger) -> Actions:
 
 
 def _steps_are_fine(path: Path, plunger: Plunger) -> bool:
-    """Otherwise whole steps would give away much of the plunger's speed, and rounding is left to the driver."""
+    """Otherwise whole steps would waste much of the plunger's speed, and the driver does the rounding."""
     return bool(plunger.max_rate_ul_s * np.median(path.length_mm / path.speed_mm_s) >= 8 * plunger.step_ul)
 
 
@@ -113,21 +115,28 @@ class _Problem:
             error, slopes = error_slopes(*window, free, 1e-5 * self.unit[free])
             return slopes @ slopes.T + np.diag(pull**2), slopes @ error + pull**2 * (x - anchor)
 
-        def best_from(x: Floats) -> Floats:
-            return minimise(cost, linearise, x, low, high, 20, lambda left: 2e-3 * left + 1e-6)[0]
+        def best_within(x: Floats, low: Floats, high: Floats) -> Floats:
+            start = np.clip(x, low, high)
+            return minimise(cost, linearise, start, low, high, 20, lambda left: 2e-3 * left + 1e-6)[0]
 
-        low, high = self.low[free], self.high[free]
-        x = best_from(self.amounts[free])
+        def in_steps(x: Floats, low: Floats, high: Floats) -> Floats:
+            x = best_within(x, low, high) if ((x < low) | (x > high)).any() else x
+            return round_to_steps(cost, linearise(x)[0], x, low, high, self.step_ul, ~self.is_dwell[free])
+
+        x = best_within(self.amounts[free], self.low[free], self.high[free])
         if in_whole_steps:
-            # The firmware makes no very short prime, so each becomes none or a longer one.
-            is_prime, least = np.isin(free, self.timeline.primes), self.min_prime_ul
-            longer = is_prime & (x > least / 3) & (high >= least)
-            dropped = is_prime & ~longer & (x > -least)
-            low[longer], low[dropped], high[dropped] = least, 0.0, 0.0
-            if ((x < low) | (x > high)).any():
-                x = best_from(np.clip(x, low, high))
-            x = round_to_steps(linearise(x)[0], x, low, high, self.step_ul, ~self.is_dwell[free])
+            x = min((in_steps(x, low, high) for low, high in self._without_short_primes(free, x)), key=cost)
         self.amounts[free] = x
+
+    def _without_short_primes(self, free: Indices, x: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """The firmware makes no very short prime. These bounds drop such primes, or lengthen them."""
+        is_prime, least = np.isin(free, self.timeline.primes), self.min_prime_ul
+        for shortest in (least, 0.0) if (is_prime & (x > 0) & (x < least)).any() else (least,):
+            low, high = self.low[free], self.high[free]
+            kept = is_prime & (x >= shortest) & (high >= least)
+            dropped = is_prime & ~kept & (x > -least)
+            low[kept], low[dropped], high[dropped] = least, 0.0, 0.0
+            yield low, high
 
 
 def _limits(
@@ -146,7 +155,7 @@ def _limits(
         none + min(plunger.max_prime_ul, max(MAX_PRIME_S * flow_ul_s, 2 * largest_prime_ul))
     )
     dwell_s = none + min(4.0, 0.3 + 1.5 * values[p.DEAD_TIME] + 3 * np.exp(values[p.SECOND_LAG]))
-    low = timeline.amounts(Actions(-segment_ul, -prime_ul, none, prime_ul))
+    low = timeline.amounts(Actions(-segment_ul, -prime_ul, none + MIN_DWELL_S, prime_ul))
     return low, timeline.amounts(Actions(segment_ul, prime_ul, dwell_s, none))
 
 
@@ -161,8 +170,13 @@ def _pressures(values: Floats, timeline: Timeline, flow_ul_s: Floats) -> Floats:
         np.minimum(ahead, np.searchsorted(path.stroke, path.stroke + 1) - 1)
     ]
     pressures[timeline.primes] = steady[np.searchsorted(path.stroke, np.arange(len(timeline.primes)))]
-    pressures[timeline.retracts] = 0.0
+    pressures[timeline.retracts] = _relaxed(values)
     return pressures
+
+
+def _relaxed(values: Floats) -> float:
+    """The pressure to retract to. A little too much oozes away; suction would starve the next stroke."""
+    return RELAXED_FLOW ** np.exp(-values[p.EXPONENT])
 
 
 def _goal(values: Floats, timeline: Timeline, mm_per_ul: float) -> Goal:
@@ -172,7 +186,6 @@ def _goal(values: Floats, timeline: Timeline, mm_per_ul: float) -> Goal:
     weight[segments, AREA] = np.sqrt(path.length_mm / np.median(path.length_mm)) / area_per_width_mm(path)
     weight[segments, TILT] = UNEVENNESS * weight[segments, AREA]
     weight[np.concatenate([primes, primes + 1, retracts]), AREA] = BLOB * mm_per_ul
-    weight[retracts + 1, AREA] = OOZE * mm_per_ul
-    wanted[retracts[-1] + 1, STORED] = RELAXED * (1 + np.exp(values[p.CREEP]))
-    weight[retracts[-1] + 1, STORED] = 0.3 * np.median(path.target_mm)
+    wanted[retracts, LEFT] = _relaxed(values)
+    weight[retracts, LEFT] = RELAXING * np.median(path.target_mm)
     return Goal(wanted, weight)

@@ -90,14 +90,11 @@ def fit_residual(fit: Fit, previous: Residual | None, rows_so_far: int) -> Resid
     # That fit takes the noise for white. With its real correlation, the evidence says how much repeats.
     lengthscale = np.clip(shape.lengthscale, 0.25, 1e3)
     variance, noise = (float(np.clip(each, 1e-6, 1.0)) for each in (shape.variance, shape.noise))
-    posterior = SparsePosterior.fit(
-        features,
-        residual,
-        Hyperparameters(lengthscale, variance, noise),
-        MAX_INDUCING_POINTS,
-        whiten=fit.whiten,
-        amplitudes=AMPLITUDES,
-    )
+    kernel, unexplained = Hyperparameters(lengthscale, variance, noise), residual
+    for _ in range(2):  # what seemed an outlier is none if the first pass finds that it repeats
+        whiten = fit.whitener(unexplained)
+        posterior = SparsePosterior.fit(features, residual, kernel, MAX_INDUCING_POINTS, whiten, AMPLITUDES)
+        unexplained = residual - posterior.predict(features)[0]
     return Residual(
         lengthscale=lengthscale.tolist(),
         variance=variance,

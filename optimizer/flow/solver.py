@@ -9,6 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 from optimizer.printing import Floats
 
 BEAM = 24
+LEASHES = (0.0, 0.01, 0.1)
 
 
 def minimise(
@@ -59,18 +60,29 @@ def _bounded_step(hessian: Floats, gradient: Floats, low: Floats, high: Floats) 
 
 
 def round_to_steps(
-    hessian: Floats, x: Floats, low: Floats, high: Floats, step: float, stepped: NDArray[np.bool_]
+    cost: Callable[[Floats], float],
+    hessian: Floats,
+    x: Floats,
+    low: Floats,
+    high: Floats,
+    step: float,
+    stepped: NDArray[np.bool_],
 ) -> Floats:
-    """Rounds the `stepped` entries of an optimum. Those at a bound stay there, and the others make amends."""
+    """Rounds the `stepped` entries of an optimum. Those at a bound stay there, and the others make amends.
+
+    The Hessian holds only nearby, so the rounding is tried on ever shorter leashes, and `cost` decides.
+    """
     order = np.flatnonzero((x > low + 1e-9) & (x < high - 1e-9))
     order = order[np.argsort(~stepped[order], kind="stable")]
-    unit = np.where(stepped[order], step, 1.0)
+    unit, whole = np.where(stepped[order], step, 1.0), int(stepped[order].sum())
     scaled = hessian[np.ix_(order, order)] * np.outer(unit, unit)
-    whole, rounded = int(stepped[order].sum()), x.copy()
-    rounded[order] = unit * _nearest_whole(
-        scaled, x[order] / unit, low[order] / unit, high[order] / unit, whole
-    )
-    return rounded
+    candidates = []
+    for leash in LEASHES:
+        leashed = scaled + np.diag(leash * np.diag(scaled))
+        candidates.append(x.copy())
+        bounds = low[order] / unit, high[order] / unit
+        candidates[-1][order] = unit * _nearest_whole(leashed, x[order] / unit, bounds[0], bounds[1], whole)
+    return min(candidates, key=cost)
 
 
 def _nearest_whole(hessian: Floats, x: Floats, low: Floats, high: Floats, whole: int) -> Floats:

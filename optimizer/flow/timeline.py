@@ -19,6 +19,7 @@ Indices = NDArray[np.int64]
 TIMED, PRIMING, DWELL, RESTING = range(4)  # what sets a move's duration
 TICK_S = 0.05
 LIFT_S = 0.5
+MIN_DWELL_S = 0.005  # every stroke gets a dwell, since having one changes the firmware's timing
 BLOB_MM = 0.6  # how far along the bead a blob at its end shows
 
 
