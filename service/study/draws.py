@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -76,7 +77,7 @@ def _stroke(rng: Generator, corners_mm: Floats) -> Stroke:
     """Long edges are cut, so that width and speed can change part of the way along them."""
     pieces = [
         np.linspace(start, end, int(np.ceil(np.linalg.norm(end - start) / 3)), endpoint=False)
-        for start, end in zip(corners_mm, corners_mm[1:], strict=False)
+        for start, end in pairwise(corners_mm)
     ]
     points_mm = np.vstack([*pieces, corners_mm[-1:]])
     lengths_mm = np.linalg.norm(np.diff(points_mm, axis=0), axis=1)
