@@ -1,0 +1,1 @@
+"""The rivals of the `flow` planner, and what its benchmarks share."""
