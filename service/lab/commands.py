@@ -15,7 +15,7 @@ from service.storage.tables import CommandRow, Json, PrinterRow, now
 # A move that happens long after it was asked for would surprise whoever stands at the printer.
 _SHELF_LIFE = timedelta(seconds=5)
 _PATIENCE_S = 600
-MOTIONLESS = frozenset({"snapshot"})
+MOTIONLESS = frozenset({"snapshot", "doctor"})
 
 
 def refusal(session: Session, printer: PrinterRow, kind: str) -> str | None:
