@@ -35,10 +35,9 @@ def compile_print(
         path = _path_mm(bead, machine, height_mm).tolist()
         (x, y, z), (end_x, end_y, _) = path[0], path[-1]
         writer.travel(x, y, machine.travel_z_mm + machine.bed_z_mm(x, y))
-        if not rounded:
-            writer.wait()  # the way here is of unknown length; from now on the timing is known
-        prime, *segments, retract = steps.tolist()
         writer.go_z(z)
+        writer.wait()  # from here on the link knows the timing, so it can tell a stall
+        prime, *segments, retract = steps.tolist()
         writer.plunge(prime)
         writer.dwell(bead.dwell_s)
         for to, speed_mm_s, count in zip(path[1:], bead.speed_mm_s.tolist(), segments, strict=True):

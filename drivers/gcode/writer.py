@@ -37,7 +37,7 @@ class Writer:
         if milliseconds := round(seconds * 1000):
             self._commands.append(Command(f"G4 P{milliseconds}", milliseconds / 1000, flowing=True))
 
-    def go_z(self, z: float, flowing: bool = False) -> None:
+    def go_z(self, z: float) -> None:
         machine, speed = self._machine, self._machine.z_speed_mm_s
         machine.check_axis("Z", z)
         if self._at is None:
@@ -45,7 +45,7 @@ class Writer:
         else:
             seconds, slack_s = abs(z - self._at[2]) / speed, speed / _Z_ACCELERATION_MM_S2
             self._at = (self._at[0], self._at[1], z)
-        self._move(f" Z{decimal(z)}", speed, seconds, slack_s, 0, flowing)
+        self._move(f" Z{decimal(z)}", speed, seconds, slack_s, 0, False)
 
     def travel(self, x: float, y: float, z: float) -> None:
         machine, speed = self._machine, travel_speed_mm_s(self._machine)

@@ -30,6 +30,7 @@ class Dialect:
     checks_numbers: bool = True  # runs each line number once and in order, or asks for it again
     tracks_relative_e: bool = True  # so a move in doubt can be repeated with absolute E
     emergency_parser: bool = False  # without having to announce it
+    queues_dwell: bool = False  # answers G4 at once, like a move
     queue_moves: int = 15
     queue_s: float = float("inf")  # takes no more moves while it holds this much motion
     pause_s: float = 0.0  # how long it may then stop reading
@@ -103,6 +104,7 @@ DIALECTS = {
             emergency_parser=True,
             queue_moves=40,
             queue_s=2.0,
+            pause_s=1.0,
         ),
         Dialect(
             name="klipper",
@@ -116,6 +118,7 @@ DIALECTS = {
             checksums=False,
             checks_numbers=False,
             emergency_parser=True,
+            queues_dwell=True,
             queue_moves=500,
             queue_s=2.0,
             pause_s=1.0,
@@ -128,19 +131,21 @@ RESET = "The printer was reset and has lost its position"
 _HALTED = "The printer has halted"
 _COLD = "The firmware refused to move the plunger while the nozzle is cold"
 
-# Replies that end a job, even where an `ok` follows.
+# Replies that end a job, even where an `ok` follows. Some also match by halves, to survive damage.
 FATAL = (
-    (r"^\W*(echo:)?start$", RESET),
+    (r"^\W*(echo:)?start$|Klipper state: Ready", RESET),
     (r"MINTEMP", f"{_HALTED} because it reads no thermistor. Fit one, or a 100 kΩ resistor in its place"),
     (r"MAXTEMP|(?i:thermal runaway)|Heating failed", f"{_HALTED} on a temperature fault"),
     (r"Printer (halted|stopped)|M112 Shutdown|Emergency Stop!|Machine is halted", _HALTED),
-    (r"Klipper state: (Shutdown|Disconnect)", _HALTED),
-    (r"cold extrusion prevented|was not driven because", _COLD),
+    (r"Klipper state: (Shutdown|Disconnect)|Shutdown due to|Printer is shutdown", _HALTED),
+    (r"too long extrusion", "The firmware refused a plunger move as too long"),
+    (r"cold extrusion prevented|: cold ext|n prevented|was not driven|were not high enough", _COLD),
     (r"Extrude below minimum temp", f"{_COLD}. Set min_extrude_temp: 0 in printer.cfg"),
     (r"exceeds maximum extrusion", "Klipper refused a move. Raise max_extrude_cross_section in printer.cfg"),
     (r"Extrude only move too long", "Klipper refused a move. Raise max_extrude_only_distance in printer.cfg"),
-    (r"too long extrusion prevented", "The firmware refused a plunger move as too long"),
     (r"extrude with no tool selected", "The firmware has no tool 0. Define the syringe with M563 P0 D0"),
+    (r"Must home axis|insufficient axes homed", "The printer refused to move, as it has not been homed"),
+    (r"Move out of range", "The printer refused a move outside its own limits. Check travel_mm"),
     (r"endstops hit", "The printer ran into an endstop"),
     (r"^(// ?)?action: ?(pause|cancel)", "The job was stopped at the printer"),
     (r"^!!", "The firmware reported an error"),

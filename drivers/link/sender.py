@@ -5,7 +5,7 @@ probes with M105. Its answer is unlike any other and comes after those of all ea
 line number at which the firmware takes it tells whether the command was taken.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import reduce
 from operator import xor
@@ -23,7 +23,7 @@ _QUIET_S = 0.03  # replies that belong together come closer than this
 _PROBE_WAIT_S = 0.25
 _BUSY_S = 3.0  # firmware that is at work says so every 2 s
 _GRACE_S = 10.0
-_GREETING_WAITS_S = (0.5, 2.0, 2.0, 2.0, 2.0, 2.0, 2.0, 2.0)  # a board that resets on opening needs about 5 s
+_GREETINGS = 8  # a board that resets on opening needs about 5 s
 # Firmware does not check a line whose N is damaged, and would run "G28 G1 X…" or "M92 G1 E…".
 # No command has a number in this range.
 _FIRST_NUMBER, _LAST_NUMBER = 10_000, 40_000
@@ -58,9 +58,9 @@ class Sender:
     def greet(self) -> None:
         """Waits until the firmware answers, and agrees on the line numbers."""
         first, refusals, answered = _FIRST_NUMBER, 0, False
-        for wait_s in _GREETING_WAITS_S:
-            halt = self._wire.halt
-            self._wire.write("\n" + frame(first, f"M110 N{first}"))
+        for attempt in range(_GREETINGS):
+            halt, wait_s = self._wire.halt, 2.0 if attempt else 0.5
+            self._wire.write(frame(first, f"M110 N{first}"))
             heard = self._listen(Heard(), wait_s)
             if not heard.answers:
                 if halt and self._wire.halt:
@@ -135,22 +135,15 @@ class Sender:
 
         if heard.resends or not self._probes_stand_out:
             self._drain(heard)
-        refusal, troubled = list(heard.text), bool(heard.resends) or not heard.answers
+        at_first = replace(heard, resends=heard.resends[:], text=heard.text[:])
         probes = self._resynchronise(number, heard, sent, patience)
-        if not self.dialect.checks_numbers:
-            # Only the count of answers can tell.
+        if self.dialect.checks_numbers:
+            fate = _fate_by_numbers(command, at_first, heard) if number in probes else _Fate.RAN
+        else:  # only the count of answers can tell
             counted = heard.oks == 1 and heard.probe_oks == len(probes) and not heard.resends
             fate = _Fate.RAN if counted else _Fate.IN_DOUBT
-            troubled = not counted or len(probes) > 1
-        elif number not in probes:
-            fate = _Fate.RAN
-        elif any("checksum mismatch" in line or f"{command.text}*" in line for line in refusal):
-            fate, troubled = _Fate.NOT_RUN, True
-        else:
-            # The number was still free, but a stray newline may have cut the command loose from it.
-            quoted = any(f' {command.text}"' in line for line in refusal)
-            fate, troubled = _Fate.NOT_RUN if quoted else _Fate.IN_DOUBT, True
-        return fate, Delivery(heard.text, self._complaint(command, heard, refusal), troubled)
+        troubled = fate is not _Fate.RAN or len(probes) > 1 or not heard.oks
+        return fate, Delivery(heard.text, self._complaint(command, heard, at_first.text), troubled)
 
     def _complaint(self, command: Command, heard: Heard, first_text: list[str]) -> str | None:
         """What the firmware had against the command, as opposed to a damaged probe."""
@@ -164,7 +157,6 @@ class Sender:
         probes: list[int] = []
         rewinds: list[int] = []
         following, silences, alone = number + 1, 0, self._probes_stand_out
-        cut_off = not heard.answers  # the line's own newline may be what was lost
         requests, alive = heard.resends[:], sent
         while len(probes) < _MAX_PROBES:
             for request in requests:
@@ -177,7 +169,7 @@ class Sender:
                     )
                 elif request is not None:
                     rewinds.append(request)
-            self._write(following, _PROBE, after_newline=cut_off)
+            self._write(following, _PROBE)
             probes.append(following)
             following += 1
 
@@ -187,7 +179,7 @@ class Sender:
                 wait_s = max(wait_s, sent + patience.due_s - self._wire.now())
             resends, busy = len(heard.resends), heard.busy
             answered = self._await_probe(heard, min(wait_s, give_up - self._wire.now()), sent, patience)
-            requests, cut_off = heard.resends[resends:], False
+            requests = heard.resends[resends:]
             if answered and alone and not requests:
                 self._number = following
                 return probes
@@ -195,7 +187,7 @@ class Sender:
                 self._drain(heard)
                 requests, silences, alone, alive = heard.resends[resends:], 0, True, self._wire.now()
                 continue
-            silences, alone, cut_off = silences + 1, False, True
+            silences, alone = silences + 1, False
             alive = self._wire.now() - _BUSY_S if heard.busy > busy else alive
             if self._wire.now() >= min(max(give_up, alive + _GRACE_S), _give_up(sent, patience, busy=True)):
                 state = "is still busy" if heard.busy > busy else "has not answered"
@@ -238,15 +230,25 @@ class Sender:
                 break
         return heard
 
-    def _write(self, number: int, text: str, after_newline: bool = False) -> None:
-        if self.dialect.checksums:
-            text = "\n" * after_newline + frame(number, text)
-        self._wire.write(text)
+    def _write(self, number: int, text: str) -> None:
+        self._wire.write(frame(number, text) if self.dialect.checksums else text)
 
 
 def frame(number: int, text: str) -> str:
     line = f"N{number} {text}"
     return f"{line}*{reduce(xor, line.encode('ascii'))}"
+
+
+def _fate_by_numbers(command: Command, at_first: Heard, in_all: Heard) -> _Fate:
+    """For a command whose number was still free afterwards.
+
+    A stray newline may have cut it loose from that number, and it then ran unchecked. That is ruled out if
+    the firmware saw the line's end, quoted the line as unknown, or refused nothing but the first probe.
+    """
+    if any("checksum mismatch" in line.lower() or f" {command.text}" in line for line in at_first.text):
+        return _Fate.NOT_RUN
+    unheard = not at_first.answers and not at_first.text and len(in_all.resends) == 1 and in_all.oks <= 1
+    return _Fate.NOT_RUN if unheard else _Fate.IN_DOUBT
 
 
 def _give_up(sent: float, patience: Patience, busy: bool) -> float:

@@ -38,7 +38,7 @@ class Wire:
 
     def write(self, text: str) -> None:
         self.raise_if_stopped()
-        self._record(">", text.strip())
+        self._record(">", text)
         self._writing = True
         try:
             if not self._stopped:

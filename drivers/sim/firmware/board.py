@@ -136,7 +136,8 @@ class Board:
 
     def _begin(self, text: str) -> None:
         personality, word = self._personality, text.partition(" ")[0]
-        self.history.append(text)
+        if self.interpreter.knows(text):
+            self.history.append(text)
         self._answered = False
         self._busy_at = self.time + _BUSY_EVERY_S if personality.says_busy else math.inf
         if word == "M112":

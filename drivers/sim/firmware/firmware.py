@@ -60,7 +60,7 @@ class SimFirmware:
 
     @property
     def history(self) -> list[str]:
-        """The latest commands that it has tried to run."""
+        """The latest commands that it has taken and understood."""
         with self._lock:
             return list(self._board.history)
 

@@ -60,12 +60,13 @@ class Interpreter:
         self._flow = self._feed = self._volumetric = 1.0
         self._advance = 0.0
 
+    def knows(self, line: str) -> bool:
+        return not line or _word(line) in self._known
+
     def run(self, line: str) -> Job:
-        match = _WORD.match(line)
-        word = match[0] if match else line.partition(" ")[0]
-        if word not in self._known:
-            if line:
-                self._say(self._personality.unknown.format(line=line, word=word))
+        word = _word(line)
+        if not self.knows(line):
+            self._say(self._personality.unknown.format(line=line, word=word))
             return
         values = {letter: float(value or 0) for letter, value in _VALUE.findall(line, len(word))}
         if word in ("G1", "G0"):
@@ -268,3 +269,8 @@ class Interpreter:
             at * steps for at, steps in zip(self._position, self._personality.steps_per_mm, strict=True)
         )
         self._say(self._personality.position.format(*self._position, self._e_mm, *counts))
+
+
+def _word(line: str) -> str:
+    match = _WORD.match(line)
+    return match[0] if match else line.partition(" ")[0]
