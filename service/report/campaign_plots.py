@@ -1,0 +1,103 @@
+"""A campaign's plots: its learning curve, and a validation's two arms."""
+
+from collections import defaultdict
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from service.errors import NotFoundError
+from service.kinds.validation import Comparison, compare
+from service.lab.episodes import episodes_of
+from service.report.chart import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, Chart, Marker, Panel, Series
+from service.storage.states import Role
+from service.storage.tables import CampaignRow, EpisodeRow, SetupRow, ShapeRow
+
+ARMS = {Role.LEARNED: "learned plan", Role.NOMINAL: "nominal flow"}
+_LOOKS: tuple[tuple[str, Marker], ...] = (
+    (BLUE, "circle"),
+    (ORANGE, "square"),
+    (GREEN, "diamond"),
+    (PURPLE, "triangle"),
+)
+_ERROR_AXIS = "RMS width error (µm)"
+
+
+def is_simulated(session: Session, campaign: CampaignRow) -> bool:
+    setups = select(EpisodeRow.setup_id).filter_by(campaign_id=campaign.id)
+    return bool(session.scalar(select(SetupRow.id).where(SetupRow.id.in_(setups), SetupRow.simulated)))
+
+
+def learning_curve(session: Session, campaign: CampaignRow) -> Chart:
+    episode = EpisodeRow
+    rows = session.execute(
+        select(episode.number, episode.role, ShapeRow.name, episode.state, episode.error_mm, episode.excluded)
+        .outerjoin(ShapeRow)
+        .where(episode.campaign_id == campaign.id)
+        .order_by(episode.number)
+    ).all()
+    few_shapes = len({row.name for row in rows if row.name}) <= len(_LOOKS)
+    groups: dict[str, list[tuple[int, float]]] = defaultdict(list, {arm: [] for arm in ARMS.values()})
+    left_out = []
+    for number, role, shape, _, error_mm, excluded in rows:
+        if error_mm is not None and role != Role.CHECK:
+            label = ARMS.get(role) or (shape if shape and few_shapes else "prints")
+            (left_out if excluded else groups[label]).append((number, 1000 * error_mm))
+    measured = {label: np.transpose(points) for label, points in groups.items() if points}
+    series = [
+        Series(label[:30], x, y, colour, "solid", marker)
+        for (label, (x, y)), (colour, marker) in zip(measured.items(), _LOOKS, strict=False)
+    ]
+    if left_out:
+        x, y = np.transpose(left_out)
+        series.append(Series("excluded", x, y, GREY, marker="cross"))
+    return Chart(
+        name=f"campaign-{campaign.id}-learning-curve",
+        title="RMS width error of each print",
+        x_label="print",
+        panels=[Panel(_ERROR_AXIS, series)],
+        header=["print", "role", "shape", "state", "error_mm", "excluded"],
+        rows=[tuple(row) for row in rows],
+        whole_x=True,
+        simulated=is_simulated(session, campaign),
+    )
+
+
+def comparison_of(session: Session, campaign: CampaignRow) -> Comparison | None:
+    """From the episodes as they are now, so that a later exclusion or scoring counts."""
+    return compare(episodes_of(session, campaign.id)) if campaign.kind == "validate" else None
+
+
+def validation_plot(session: Session, campaign: CampaignRow) -> Chart:
+    if (comparison := comparison_of(session, campaign)) is None:
+        raise NotFoundError(f"Campaign {campaign.id} has not measured two pairs of a validation.")
+    prints = [
+        (ARMS[episode.role], episode.number, episode.error_mm, None, None)
+        for episode in episodes_of(session, campaign.id)
+        if episode.counted and not episode.excluded
+    ]
+    arms = {ARMS[Role.NOMINAL]: comparison.nominal, ARMS[Role.LEARNED]: comparison.learned}
+    means = [(arm, "mean", value.mean_mm, value.low_mm, value.high_mm) for arm, value in arms.items()]
+    mean, low, high = 1000 * np.array([row[2:] for row in means]).T
+    place = np.array([list(arms).index(row[0]) for row in prints]) + np.linspace(-0.25, -0.1, len(prints))
+    series = [
+        Series("one print", place, 1000 * np.array([row[2] for row in prints]), BLUE, marker="circle"),
+        Series(
+            f"mean, {comparison.confidence:.0%} interval",
+            np.arange(2.0),
+            mean,
+            INK,
+            marker="diamond",
+            interval=(low, high),
+        ),
+    ]
+    return Chart(
+        name=f"campaign-{campaign.id}-validation",
+        title="RMS width error of nominal flow and of the learned plan",
+        x_label="",
+        panels=[Panel(_ERROR_AXIS, series)],
+        header=["arm", "print", "error_mm", "low_mm", "high_mm"],
+        rows=[*prints, *means],
+        categories=tuple(arms),
+        simulated=is_simulated(session, campaign),
+    )

@@ -1,0 +1,65 @@
+"""One print along its path: the bead's width over the plunger moves that made it."""
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from optimizer.printing import Floats, bead_area_mm2
+from service.lab.views import EpisodeDetail, SegmentView
+from service.report.chart import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, Chart, Panel, Series
+from service.storage.tables import SetupRow
+
+_COLUMNS = (
+    *("stroke", "length_mm", "speed_mm_s", "target_mm", "predicted_mm", "low_mm", "high_mm", "unreachable"),
+    *("width_mm", "error_mm", "status", "volume_ul"),
+)
+
+
+def episode_plot(session: Session, episode: EpisodeDetail) -> Chart:
+    setup, segments = session.get_one(SetupRow, episode.setup_id), episode.segments
+    length_mm, target_mm = _column(segments, "length_mm"), _column(segments, "target_mm")
+    edges_mm = np.append(0, np.cumsum(length_mm))
+    middle_mm, steps_mm = edges_mm[1:] - length_mm / 2, np.repeat(edges_mm, 2)[1:-1]
+    nominal_ul = bead_area_mm2(target_mm, setup.standoff_mm) * length_mm
+
+    widths = [Series("target", steps_mm, np.repeat(target_mm, 2), INK, "solid")]
+    predicted_mm, width_mm = _column(segments, "predicted_mm"), _column(segments, "width_mm")
+    if np.isfinite(predicted_mm).any():
+        band = (_column(segments, "low_mm"), _column(segments, "high_mm"))
+        widths.append(Series("predicted, 90% band", middle_mm, predicted_mm, BLUE, "dashed", interval=band))
+    if np.isfinite(width_mm).any():
+        widths.append(Series("measured", middle_mm, width_mm, ORANGE, marker="circle"))
+    if (limited := _column(segments, "unreachable") > 0).any():
+        at_mm = middle_mm[limited]
+        widths.append(Series("beyond the plunger's limits", at_mm, 0 * at_mm, PURPLE, marker="triangle"))
+    moves = [
+        Series("pushed", steps_mm, np.repeat(_column(segments, "volume_ul") / length_mm, 2), GREEN, "solid"),
+        Series("nominal flow", steps_mm, np.repeat(nominal_ul / length_mm, 2), GREY, "dashed"),
+    ]
+    rows = [
+        (
+            number,
+            round(at, 4),
+            *(getattr(segment, name) for name in _COLUMNS),
+            nominal,
+            *dict(episode.strokes[segment.stroke]).values(),
+        )
+        for number, (segment, at, nominal) in enumerate(
+            zip(segments, middle_mm.tolist(), nominal_ul.tolist(), strict=True), 1
+        )
+    ]
+    return Chart(
+        name=f"episode-{episode.id}",
+        title=f"Bead width and plunger moves along print {episode.number}",
+        x_label="distance along the path (mm)",
+        panels=[Panel("width (mm)", widths, 190), Panel("plunger (µL per mm)", moves, 140)],
+        header=[
+            *("segment", "distance_mm", *_COLUMNS, "nominal_ul"),
+            *("stroke_prime_ul", "stroke_dwell_s", "stroke_retract_ul"),
+        ],
+        rows=rows,
+        simulated=setup.simulated,
+    )
+
+
+def _column(segments: list[SegmentView], name: str) -> Floats:
+    return np.array([getattr(segment, name) for segment in segments], dtype=float)
