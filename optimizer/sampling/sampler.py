@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optimizer.sampling import designs
-from optimizer.sampling.criteria import CRITERIA, Belief, success_weight
+from optimizer.sampling.criteria import CRITERIA, Belief, alm, success_weight
 from optimizer.treed import MAX_ROWS, TreedGP, checked_bounds
 
 MAX_BATCH = 500
@@ -133,8 +133,12 @@ class AdaptiveSampler:
 
         chosen: list[int] = []
         while len(chosen) < n:
-            worth = (weights * [CRITERIA[self.criterion](b, reference) for b in beliefs]).mean(axis=0)
-            if not worth.max() > 0:
+            # Once no improvement is left to expect, the run may as well lower the variance.
+            for criterion in (CRITERIA[self.criterion], alm):
+                worth = (weights * [criterion(belief, reference) for belief in beliefs]).mean(axis=0)
+                if worth.max() > 0:
+                    break
+            else:
                 break
             chosen.append(int(worth.argmax()))
             weights[:, (points == points[chosen[-1]]).all(axis=1)] = 0

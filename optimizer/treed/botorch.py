@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from botorch.models.model import Model
 from botorch.posteriors import GPyTorchPosterior
@@ -11,8 +10,8 @@ from linear_operator.operators import DenseLinearOperator
 from sklearn.utils.validation import check_is_fitted
 
 from optimizer.treed.estimator import TreedGP
+from optimizer.treed.kriging import Leaf, Process
 from optimizer.treed.partition import leaf_boxes
-from optimizer.treed.posterior import Leaf
 
 
 class TreedModel(Model):
@@ -75,21 +74,26 @@ def _predict_tree(leaves: list, points: torch.Tensor) -> tuple[torch.Tensor, ...
 
 def _predict_leaf(leaf: Leaf, points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """`Leaf.predict`, in torch."""
-    tensor = torch.from_numpy
     basis = torch.cat([torch.ones_like(points[..., :1]), points - 0.5], dim=-1)
-    mean, spread = basis @ tensor(leaf.beta), 0.0
-    if leaf.curved:
-        across = _correlation(leaf, points, tensor(leaf.x.T))
-        flat = across.reshape(-1, across.shape[-1]).T
-        white = torch.linalg.solve_triangular(tensor(leaf.factor), flat, upper=False).T.reshape(across.shape)
-        mean = mean + white @ tensor(leaf.white_residual)
-        basis = basis - white @ tensor(leaf.white_basis)
-        spread = _correlation(leaf, points, points) - white @ white.mT
-    trend = basis @ tensor(leaf.beta_root.T)
-    return mean, leaf.sigma2 * (spread + trend @ trend.mT)
+    mean = basis @ torch.from_numpy(leaf.beta)
+    spread = _condition(leaf.doubt, points)[1] if leaf.doubt else 0.0
+    if leaf.process:
+        white, left = _condition(leaf.process, points)
+        mean = mean + white @ torch.from_numpy(leaf.white_residual)
+        basis = basis - white @ torch.from_numpy(leaf.white_basis)
+        spread = spread + left
+    trend = basis @ torch.from_numpy(leaf.beta_root.T)
+    return mean, spread + trend @ trend.mT
 
 
-def _correlation(leaf: Leaf, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-    # Kept off 0, where a power below 1 has no gradient.
-    distances = (a[..., None, :] - b[..., None, :, :]).abs().clamp_min(np.finfo(float).tiny)
-    return torch.exp(-(distances**leaf.power) @ torch.from_numpy(1 / leaf.ranges))
+def _condition(process: Process, points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def correlation(others: torch.Tensor) -> torch.Tensor:
+        # Kept off 0, where a power below 1 has no gradient.
+        distances = (points[..., None, :] - others[..., None, :, :]).abs().clamp_min(1e-100)
+        return torch.exp(-(distances**process.power) @ torch.from_numpy(1 / process.ranges))
+
+    across = correlation(torch.from_numpy(process.x.T))
+    flat = across.reshape(-1, across.shape[-1]).T
+    white = torch.linalg.solve_triangular(torch.from_numpy(process.factor), flat, upper=False)
+    white = white.T.reshape(across.shape)
+    return white, process.variance * (correlation(points) - white @ white.mT)
