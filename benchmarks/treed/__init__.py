@@ -1,0 +1,1 @@
+"""Test functions and rivals for the treed GP's benchmarks."""
