@@ -15,17 +15,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("sha256", name=op.f("pk_blobs")),
     )
     op.create_table(
-        "schedules",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("created_by", sa.Text(), nullable=False),
-        sa.Column("request", sa.JSON(), nullable=False),
-        sa.Column("next_at", sa.DateTime(), nullable=True),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_schedules")),
-    )
-    op.create_index(op.f("ix_schedules_next_at"), "schedules", ["next_at"], unique=False)
-    op.create_table(
         "setups",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -99,7 +88,7 @@ def upgrade() -> None:
     op.create_table(
         "printers",
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("hold", sa.String(32), nullable=True),
+        sa.Column("hold", sa.String(length=32), nullable=True),
         sa.Column("hold_message", sa.Text(), nullable=True),
         sa.Column("confirmed_at", sa.DateTime(), nullable=True),
         sa.Column("may_recover", sa.Boolean(), nullable=False),
@@ -139,38 +128,6 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_calibrations_printer"), "calibrations", ["printer"], unique=False)
     op.create_table(
-        "campaigns",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("printer", sa.Text(), nullable=False),
-        sa.Column("material", sa.Text(), nullable=False),
-        sa.Column("request", sa.JSON(), nullable=False),
-        sa.Column("created_by", sa.Text(), nullable=False),
-        sa.Column("idempotency_key", sa.Text(), nullable=True),
-        sa.Column("schedule_id", sa.Integer(), nullable=True),
-        sa.Column("seed", sa.Integer(), nullable=False),
-        sa.Column("state", sa.String(32), nullable=False),
-        sa.Column("requested", sa.String(32), nullable=True),
-        sa.Column("reason", sa.Text(), nullable=True),
-        sa.Column("message", sa.Text(), nullable=True),
-        sa.Column("started_at", sa.DateTime(), nullable=True),
-        sa.Column("ended_at", sa.DateTime(), nullable=True),
-        sa.Column("episodes_begun", sa.Integer(), nullable=False),
-        sa.Column("episodes_done", sa.Integer(), nullable=False),
-        sa.Column("faults_in_a_row", sa.Integer(), nullable=False),
-        sa.Column("empty_in_a_row", sa.Integer(), nullable=False),
-        sa.Column("ink_ul", sa.Double(), nullable=False),
-        sa.Column("error_mm", sa.Double(), nullable=True),
-        sa.Column("result", sa.JSON(), nullable=True),
-        sa.ForeignKeyConstraint(["printer"], ["printers.name"], name=op.f("fk_campaigns_printer")),
-        sa.ForeignKeyConstraint(["schedule_id"], ["schedules.id"], name=op.f("fk_campaigns_schedule_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_campaigns")),
-        sa.UniqueConstraint("idempotency_key", name=op.f("uq_campaigns_idempotency_key")),
-    )
-    op.create_index(op.f("ix_campaigns_printer_state"), "campaigns", ["printer", "state"], unique=False)
-    op.create_index(op.f("ix_campaigns_schedule_id"), "campaigns", ["schedule_id"], unique=False)
-    op.create_table(
         "cells",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -192,7 +149,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=True),
         sa.Column("arguments", sa.JSON(), nullable=False),
-        sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=True),
         sa.Column("result", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["printer"], ["printers.name"], name=op.f("fk_commands_printer")),
@@ -214,13 +171,60 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_loads_printer"), "loads", ["printer"], unique=False)
     op.create_table(
+        "schedules",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("printer", sa.Text(), nullable=False),
+        sa.Column("request", sa.JSON(), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=False),
+        sa.Column("next_at", sa.DateTime(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["printer"], ["printers.name"], name=op.f("fk_schedules_printer")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_schedules")),
+    )
+    op.create_index(op.f("ix_schedules_next_at"), "schedules", ["next_at"], unique=False)
+    op.create_table(
+        "campaigns",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("printer", sa.Text(), nullable=False),
+        sa.Column("material", sa.Text(), nullable=False),
+        sa.Column("request", sa.JSON(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("schedule_id", sa.Integer(), nullable=True),
+        sa.Column("seed", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=False),
+        sa.Column("requested", sa.String(length=32), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("episodes_begun", sa.Integer(), nullable=False),
+        sa.Column("episodes_done", sa.Integer(), nullable=False),
+        sa.Column("faults_in_a_row", sa.Integer(), nullable=False),
+        sa.Column("empty_in_a_row", sa.Integer(), nullable=False),
+        sa.Column("ink_ul", sa.Double(), nullable=False),
+        sa.Column("error_mm", sa.Double(), nullable=True),
+        sa.Column("result", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["printer"], ["printers.name"], name=op.f("fk_campaigns_printer")),
+        sa.ForeignKeyConstraint(["schedule_id"], ["schedules.id"], name=op.f("fk_campaigns_schedule_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_campaigns")),
+        sa.UniqueConstraint("idempotency_key", name=op.f("uq_campaigns_idempotency_key")),
+    )
+    op.create_index(op.f("ix_campaigns_printer_state"), "campaigns", ["printer", "state"], unique=False)
+    op.create_index(op.f("ix_campaigns_schedule_id"), "campaigns", ["schedule_id"], unique=False)
+    op.create_table(
         "episodes",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("campaign_id", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("state", sa.String(32), nullable=False),
-        sa.Column("role", sa.String(32), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=False),
+        sa.Column("role", sa.String(length=32), nullable=False),
         sa.Column("material", sa.Text(), nullable=False),
         sa.Column("shape_id", sa.Integer(), nullable=True),
         sa.Column("setup_id", sa.Integer(), nullable=False),
@@ -258,10 +262,11 @@ def upgrade() -> None:
         sa.UniqueConstraint("campaign_id", "number", name=op.f("uq_episodes_campaign_id")),
         sa.UniqueConstraint("cell_id", name=op.f("uq_episodes_cell_id")),
     )
+    op.create_index(op.f("ix_episodes_campaign_id_id"), "episodes", ["campaign_id", "id"], unique=False)
     op.create_index(
         op.f("ix_episodes_setup_id_material_id"), "episodes", ["setup_id", "material", "id"], unique=False
     )
-    op.create_index(op.f("ix_episodes_state"), "episodes", ["state"], unique=False)
+    op.create_index(op.f("ix_episodes_state_campaign_id"), "episodes", ["state", "campaign_id"], unique=False)
     op.create_table(
         "events",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -28,6 +28,21 @@ class Database:
     def is_sqlite(self) -> bool:
         return self.engine.dialect.name == "sqlite"
 
+    @property
+    def exists(self) -> bool:
+        """False for a SQLite file that connecting would create."""
+        return not self.is_sqlite or Path(str(self.engine.url.database)).exists()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Sees every table as it was at the first read, and holds up no writer."""
+        with self.engine.connect() as connection:
+            yield (
+                connection
+                if self.is_sqlite
+                else connection.execution_options(isolation_level="REPEATABLE READ")
+            )
+
     @contextmanager
     def read(self) -> Iterator[Session]:
         with Session(self.engine) as session:

@@ -43,6 +43,14 @@ class Hold(StrEnum):
     CLOG = "clog"
     CAMERA_FAULT = "camera_fault"
     CAMPAIGN_FAILED = "campaign_failed"
+    RESTORED = "restored"  # from a backup, which knows nothing of what was printed since
+
+
+class ScheduleState(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    CANCELLED = "cancelled"
 
 
 class CommandState(StrEnum):
@@ -53,8 +61,8 @@ class CommandState(StrEnum):
     EXPIRED = "expired"
 
 
-# Under these the position is unknown and nothing at all may move. Under the rest an operator may jog and purge.
-MOTION_HOLDS = frozenset({Hold.EMERGENCY_STOP, Hold.CRASH, Hold.PRINTER_FAULT})
+# Under these the position is unknown and nothing may move. Under the rest an operator may jog and purge.
+MOTION_HOLDS = frozenset({Hold.EMERGENCY_STOP, Hold.CRASH, Hold.PRINTER_FAULT, Hold.RESTORED})
 
 _C, _E = CampaignState, EpisodeState
 TRANSITIONS: dict[StrEnum, frozenset[StrEnum]] = {

@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from service.storage.states import CampaignState, CommandState, EpisodeState, Hold, Role
+from service.storage.states import CampaignState, CommandState, EpisodeState, Hold, Role, ScheduleState
 
 Json = dict[str, Any]
 
@@ -42,6 +42,16 @@ class UtcTime(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class PlainText(TypeDecorator[str]):
+    """Postgres refuses NUL, which a noisy serial line brings. Neither database takes a lone surrogate."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
 class Base(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
@@ -52,7 +62,7 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        str: Text,
+        str: PlainText,
         float: Double,
         bytes: LargeBinary,
         datetime: UtcTime,
@@ -157,8 +167,11 @@ class ScheduleRow(Numbered):
     __tablename__ = "schedules"
     name: Mapped[str]
     created_by: Mapped[str]
+    printer: Mapped[str] = mapped_column(ForeignKey("printers.name"))
     request: Mapped[Json]
-    next_at: Mapped[datetime | None] = mapped_column(index=True)
+    state: Mapped[ScheduleState]
+    next_at: Mapped[datetime | None] = mapped_column(index=True)  # set while it is active
+    note: Mapped[str | None]
 
 
 class CampaignRow(Numbered):
@@ -192,7 +205,8 @@ class EpisodeRow(Numbered):
     __table_args__ = (
         UniqueConstraint("campaign_id", "number"),
         Index(None, "setup_id", "material", "id"),
-        Index(None, "state"),
+        Index(None, "campaign_id", "id"),
+        Index(None, "state", "campaign_id"),
     )
     campaign_id: Mapped[int] = mapped_column(ForeignKey("campaigns.id"))
     number: Mapped[int]
