@@ -1,4 +1,4 @@
-"""The treed GP's speed and accuracy beside R's tgp, the coverage of its intervals, failed seeds, and real prints."""
+"""The treed GP: speed and accuracy beside R's tgp, coverage of intervals, failed seeds, and real prints."""
 
 from functools import partial
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dger
 from scipy.spatial import KDTree
 from scipy.special import ndtr
 
@@ -23,8 +24,12 @@ class Belief:
     def fill(self, point: int) -> None:
         """As if the point had given its fitted value: the mean stays, and the variance around it falls."""
         column = self.covariance[point] / np.sqrt(self.variance[point] + self.noise[point])
-        self.covariance -= np.outer(column, column)
+        self.covariance = dger(-1.0, column, column, a=self.covariance.T, overwrite_a=True).T
         self.best = max(self.best, self.mean[point])
+
+    def disregard(self, points: np.ndarray) -> None:
+        """From now on, learning about these points is worth nothing."""
+        self.covariance[points] = self.covariance[:, points] = 0
 
 
 def alm(belief: Belief, reference: slice) -> np.ndarray:

@@ -18,11 +18,17 @@ def space_filling(n: int, taken: np.ndarray, rng: np.random.Generator) -> np.nda
     if not len(taken):
         return latin_hypercube(n, d, rng)
     pool = latin_hypercube(POOL_FACTOR * (n + len(taken)), d, rng)
+    return pool[farthest(n, pool, taken)]
+
+
+def farthest(n: int, pool: np.ndarray, taken: np.ndarray) -> list[int]:
+    """Rows of the pool, each as far as can be from the taken points and from those before it."""
     room, chosen = KDTree(taken).query(pool)[0], []
     for _ in range(n):
         chosen.append(int(room.argmax()))
         room = np.minimum(room, np.linalg.norm(pool - pool[chosen[-1]], axis=1))
-    return pool[chosen]
+        room[chosen[-1]] = -np.inf
+    return chosen
 
 
 def d_optimal(n: int, taken: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -15,6 +15,7 @@ MAX_BATCH = 500
 MAX_PENDING = 1000
 CANDIDATES = ("lhs", "d_optimal")
 FEWEST_CANDIDATES = 400
+MOST_CANDIDATES = 3 * MAX_BATCH
 REFERENCE_POINTS = 400
 # Ranking needs fewer draws than a final fit, and the chains go on from round to round.
 MODEL_SETTINGS = {"draws": 12, "thin": 8, "warm_start": True}
@@ -53,6 +54,7 @@ class AdaptiveSampler:
         self.X, self.Y = np.empty((0, len(self.bounds))), np.empty((0, 0))
         self._entropy = np.random.SeedSequence(seed).entropy
         self._settings = {**MODEL_SETTINGS, **(model or {}), "bounds": self.bounds}
+        self._reference_points = REFERENCE_POINTS if criterion == "alc" else 0
         self._flat = True
         self._fits: dict[int, tuple[TreedGP, int]] = {}  # by output, with the rows that each has seen
 
@@ -74,8 +76,11 @@ class AdaptiveSampler:
             self.Y, self._flat = table[:0], values.ndim == 1
         self.X, self.Y = np.vstack([self.X, points]), np.vstack([self.Y, table])
 
-    def ask(self, n: int = 1, pending: ArrayLike | None = None) -> np.ndarray:
-        """(n, d), best first. Pending runs have been started but not told; asking does not record any."""
+    def ask(self, n: int = 1, pending: ArrayLike | None = None, among: ArrayLike | None = None) -> np.ndarray:
+        """(n, d), best first. Pending runs have been started but not told; asking does not record any.
+
+        among (m, d) are the only settings allowed, for levels or a region that is not a box.
+        """
         if not isinstance(n, Integral) or not 1 <= n <= MAX_BATCH:
             raise ValueError(f"Ask for a whole number of runs from 1 to {MAX_BATCH}, not {n!r}.")
         waiting = self._unit(self._checked([] if pending is None else pending, "pending"))
@@ -85,7 +90,14 @@ class AdaptiveSampler:
         ready = np.flatnonzero(np.isfinite(self.Y).sum(axis=0) >= self.initial)
         # An output that has never varied has no scale and shows no place to prefer.
         outputs = [int(k) for k in ready if np.nanmin(self.Y[:, k]) < np.nanmax(self.Y[:, k])]
-        chosen = self._rank(n, waiting, outputs, rng) if outputs else waiting[:0]
+        if among is not None:
+            return self._ask_among(n, self._checked(among, "among"), waiting, outputs, rng)
+
+        chosen = waiting[:0]
+        if outputs:
+            candidates = self._candidates(max(FEWEST_CANDIDATES, 3 * n), outputs, rng)
+            spread = designs.latin_hypercube(self._reference_points, len(self.bounds), rng)
+            chosen = candidates[self._rank(n, candidates, spread, waiting, outputs)]
         if len(chosen) < n:
             taken = np.vstack([self._unit(self.X), waiting, chosen])
             chosen = np.vstack([chosen, designs.space_filling(n - len(chosen), taken, rng)])
@@ -115,10 +127,22 @@ class AdaptiveSampler:
             self._fits[output] = model.fit(self.X[worked], self.Y[worked, output]), rows
         return model
 
-    def _rank(self, n: int, waiting: np.ndarray, outputs: list[int], rng: np.random.Generator) -> np.ndarray:
+    def _ask_among(
+        self, n: int, among: np.ndarray, waiting: np.ndarray, outputs: list[int], rng: np.random.Generator
+    ) -> np.ndarray:
+        allowed = rng.permutation(np.unique(among, axis=0))[:MOST_CANDIDATES]
+        if len(allowed) < n:
+            raise ValueError(f"{n} runs were asked for, among only {len(allowed)} different settings.")
+        unit = self._unit(allowed)
+        chosen = self._rank(n, unit, unit[: self._reference_points], waiting, outputs) if outputs else []
+        rest = np.delete(np.arange(len(unit)), chosen)
+        taken = np.vstack([self._unit(self.X), waiting, unit[chosen]])
+        return allowed[[*chosen, *rest[designs.farthest(n - len(chosen), unit[rest], taken)]]]
+
+    def _rank(
+        self, n: int, candidates: np.ndarray, spread: np.ndarray, waiting: np.ndarray, outputs: list[int]
+    ) -> list[int]:
         """One at a time, each filled in before the next. Gives fewer if no candidate is worth anything."""
-        candidates = self._candidates(max(FEWEST_CANDIDATES, 3 * n), outputs, rng)
-        spread = designs.latin_hypercube(REFERENCE_POINTS * (self.criterion == "alc"), len(self.bounds), rng)
         points = np.vstack([candidates, spread, waiting])
         reference = slice(len(candidates), len(candidates) + len(spread))
         beliefs = [self._belief(k, points) for k in outputs]
@@ -126,7 +150,7 @@ class AdaptiveSampler:
         weights = np.array([success_weight(points, told[worked[:, k]], told[~worked[:, k]]) for k in outputs])
         for belief, weight in zip(beliefs, weights, strict=True):
             # Variance where no run can succeed is not worth lowering.
-            belief.covariance[reference] *= weight[reference, None] > 0
+            belief.disregard(reference.start + np.flatnonzero(weight[reference] == 0))
             for point in range(reference.stop, len(points)):
                 belief.fill(point)
         weights[:, len(candidates) :] = 0
@@ -144,7 +168,7 @@ class AdaptiveSampler:
             weights[:, (points == points[chosen[-1]]).all(axis=1)] = 0
             for belief in beliefs:
                 belief.fill(chosen[-1])
-        return points[chosen]
+        return chosen
 
     def _candidates(self, n: int, outputs: list[int], rng: np.random.Generator) -> np.ndarray:
         told = self._unit(self.X)

@@ -28,6 +28,12 @@ def test_alc_is_the_fall_in_variance_that_a_run_brings(belief):
     assert before - belief.variance[3:].mean() == pytest.approx(promised)
 
 
+def test_disregarded_points_stay_worthless_through_a_batch(belief):
+    belief.disregard(np.array([4, 5]))
+    belief.fill(0)
+    assert not alc(belief, slice(4, 6)).any() and alc(belief, slice(3, 6))[1] > 0
+
+
 def test_expected_improvement_matches_its_integral(belief):
     expected = stats.norm(belief.mean[0], np.sqrt(belief.variance[0])).expect(lambda y: y - 0.3, lb=0.3)
     assert expected_improvement(belief, slice(0))[0] == pytest.approx(expected)

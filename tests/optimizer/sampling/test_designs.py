@@ -6,7 +6,7 @@ from optimizer.sampling import designs
 
 def test_a_latin_hypercube_fills_every_slice_once():
     points = designs.latin_hypercube(17, 3, np.random.default_rng(0))
-    assert (np.sort((points * 17).astype(int), axis=0).T == np.arange(17)).all()
+    assert (np.arange(17) == np.sort((points * 17).astype(int), axis=0).T).all()
 
 
 def test_space_filling_goes_to_the_empty_half():

@@ -49,6 +49,25 @@ def test_batches_and_pending_runs_keep_apart(monkeypatch):
     assert cdist(first, second).min() > 2 * cdist(first, sampler.ask(4, pending=first)).min()
 
 
+@pytest.mark.parametrize("criterion", ["alm", "alc", "ei"])
+def test_only_the_allowed_settings_are_chosen(criterion):
+    levels = np.linspace(-2, 6, 23) / 1.1
+    allowed = [(a, b) for a in levels for b in levels if a + b < 4]
+    sampler = AdaptiveSampler(SQUARE, criterion, seed=0, model=QUICK)
+    for n in (20, 5, 5):
+        X = sampler.ask(n, among=allowed)
+        assert len({tuple(row) for row in X} & set(allowed)) == n
+        sampler.tell(X, np.sin(X).sum(axis=1))
+    assert pdist(sampler.X[:20]).min() > 0.9, "the first ask fills the region"
+
+
+def test_allowed_settings_where_runs_have_failed_come_last():
+    sampler = AdaptiveSampler([[0, 10]], seed=0, model=QUICK)
+    X = np.linspace(0, 10, 21)[:, None]
+    sampler.tell(X, np.where(X[:, 0] > 7, np.nan, np.sin(X[:, 0])))
+    assert sampler.ask(3, among=[[9.0], [9.7], [3.2], [3.2]]).tolist() == [[3.2], [9.7], [9.0]]
+
+
 def test_a_sampler_rebuilt_for_every_ask_is_repeatable_and_repeats_no_run():
     X = np.empty((0, 1))
 
@@ -126,6 +145,7 @@ def test_models_go_on_from_round_to_round():
         (lambda s: s.ask(0), "from 1 to"),
         (lambda s: s.ask(MAX_BATCH + 1), "from 1 to"),
         (lambda s: s.ask(1, pending=[1, 2]), "pending"),
+        (lambda s: s.ask(2, among=[[1, 2], [1, 2]]), "only 1 different"),
         (lambda s: s.model(1), "no values"),
         (lambda s: AdaptiveSampler(SQUARE).predict([[0, 0]]), "nothing to predict"),
         (lambda s: AdaptiveSampler([[1, 1]]), "low below high"),
