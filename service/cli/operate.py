@@ -30,9 +30,8 @@ def confirm(
     )
     with lab.db.read() as session:
         view = printer_view(lab, session, printer)
-    say(
-        f"{printer} may move. Prints on its bed: {len(view.used_cells_mm)}. Ink left: {view.ink_left_ml:.2f} ml."
-    )
+    prints = len(view.used_cells_mm)
+    say(f"{printer} may move. Prints on its bed: {prints}. Ink left: {view.ink_left_ml:.2f} ml.")
 
 
 def stop(config: ConfigOption = None, printer: PrinterOption = None) -> None:

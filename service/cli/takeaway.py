@@ -80,9 +80,8 @@ def gcode(
         rows = [list(dict(part).values()) for part in made.segments]
         widths.write_bytes(write_csv(list(PredictedSegment.model_fields), rows).encode())
     if made.predicted_error_mm is not None and made.nominal_error_mm is not None:
-        say(
-            f"Predicted RMS width error: {1000 * made.predicted_error_mm:.0f} µm; at nominal flow {1000 * made.nominal_error_mm:.0f} µm."
-        )
+        planned, nominal = 1000 * made.predicted_error_mm, 1000 * made.nominal_error_mm
+        say(f"Predicted RMS width error: {planned:.0f} µm; at nominal flow {nominal:.0f} µm.")
     if beyond := sum(part.unreachable for part in made.segments):
         say(f"The plunger cannot reach the target on {beyond} segments. A lower speed would help.")
     if not made.own_setup:

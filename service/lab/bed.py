@@ -16,7 +16,7 @@ def check_fits(footprint_mm: Rectangle, area_mm: Rectangle) -> None:
         needs, has = (np.maximum(np.subtract(box[2:], box[:2]), 0) for box in (footprint_mm, area_mm))
         raise InputError(
             f"The shape is too large for the bed: with its purge line and margins it needs {needs[0]:.0f} x "
-            f"{needs[1]:.0f} mm, and the print area that the camera can see is {has[0]:.0f} x {has[1]:.0f} mm."
+            f"{needs[1]:.0f} mm, and the print area within sight is {has[0]:.0f} x {has[1]:.0f} mm."
         )
 
 

@@ -47,7 +47,7 @@ def await_worker(db: Database, name: str, patience_s: float = 30) -> None:
 
 
 def queue_of(session: Session, printer: str, limit: int | None = None) -> list[CampaignRow]:
-    """Unfinished campaigns in the order in which they will run. A paused one that has begun keeps the printer."""
+    """Unfinished campaigns in running order. A paused one that has begun keeps the printer."""
     unstarted = CampaignRow.started_at.is_(None)
     query = select(CampaignRow).where(CampaignRow.printer == printer, CampaignRow.state.in_(UNFINISHED))
     query = query.order_by(unstarted, unstarted & (CampaignRow.state == CampaignState.PAUSED), CampaignRow.id)

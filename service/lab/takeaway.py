@@ -82,7 +82,10 @@ def takeaway(lab: Lab, request: GcodeRequest, thinker: Thinker) -> Takeaway:
         name: float(np.sqrt(np.mean((values - job.path.target_mm) ** 2))) for name, values in columns.items()
     }
     # JSON quoting keeps the name on its comment line, in ASCII.
-    title = f"; beadloop {SOFTWARE_VERSION}, {planner} plan, origin X{x:g} Y{y:g}\n; material {json.dumps(request.material)[:70]}\n"
+    title = (
+        f"; beadloop {SOFTWARE_VERSION}, {planner} plan, origin X{x:g} Y{y:g}\n"
+        f"; material {json.dumps(request.material)[:70]}\n"
+    )
     return Takeaway(
         gcode=title
         + standalone_header(profile.machine, f"{settings.home_gcode}\n{settings.start_gcode}")

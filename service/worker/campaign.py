@@ -93,7 +93,7 @@ def _take_turn(station: Station, turn: Turn) -> None:
         finish_episode(station, unmeasured[0].id)
         return
     if campaign.empty_in_a_row >= _CLOG_PRINTS:
-        message = f"{_CLOG_PRINTS} prints in a row laid little or no ink. Clear or change the tip, purge, then confirm."
+        message = f"{_CLOG_PRINTS} prints in a row laid almost no ink. Clear the tip, purge, then confirm."
         raise NeedsOperator(Hold.CLOG, message)
     if how:
         raise CampaignOver(how)

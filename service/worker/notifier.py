@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Notifier:
-    """It follows the printer's events from a thread of its own, so a slow or broken service delays no print."""
+    """It follows the printer's events from its own thread, so a slow or broken service delays no print."""
 
     def __init__(self, lab: Lab, printer: str) -> None:
         import apprise

@@ -48,9 +48,8 @@ class Station:
             self.printer.profile = stored_profile(lab, session, name)
         self.learner = Learner(lab, self.setup, self.thinker)
         self.calibration_id: int | None = None
-        self.pushed_at: float | None = (
-            None  # when this worker last moved the plunger, if it may again unasked
-        )
+        # When this worker last moved the plunger, if it may again unasked.
+        self.pushed_at: float | None = None
         self._campaign: tuple[int, float] | None = None
         self._started = False
         self._bed = 0

@@ -18,7 +18,7 @@ from service.worker.station import Station
 def free_place(
     station: Station, footprint_mm: Rectangle, rng: np.random.Generator | None = None
 ) -> tuple[Point, int]:
-    """An origin for the footprint, and the bed on which it is free. A full bed is cleared if the printer can."""
+    """An origin for the footprint, and the bed on which it is free. Clears a full bed if the printer can."""
     area_mm = station.printer.profile.area_mm
     check_fits(footprint_mm, area_mm)
     with station.lab.db.read() as session:

@@ -69,7 +69,7 @@ class Watcher:
             thread.join(timeout=20)
 
     def called_off(self, campaign_id: int, since: float) -> bool:
-        """Whether a campaign that was running at `since` is being aborted, or has been taken from this worker."""
+        """Whether a campaign that was running at `since` is being aborted, or is no longer this worker's."""
         return self._polled_at > since and campaign_id not in self._running
 
     def store_stops(self) -> None:

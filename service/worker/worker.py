@@ -86,7 +86,7 @@ class Worker:
             self._lock.release()
 
     def close(self, crashed: str | None = None) -> None:
-        """From any thread: cuts a print short, parks and ends `run`. With `crashed`, an operator must confirm."""
+        """From any thread: cuts a print short, parks and ends `run`. `crashed` calls for an operator."""
         if crashed:
             self._owe_hold(Hold.CRASH, crashed)
         self.station.closing.set()

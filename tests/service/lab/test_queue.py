@@ -10,14 +10,15 @@ from service.storage.tables import now
 from tests.support.labs import campaign_row, printer_row, queue_campaign
 
 REFUSED = None
+COMMANDS =       ["pause",  "resume", "abort",   "emergency-stop", "confirm"]  # fmt: skip
 AFTER = {
-    "queued": {"pause": "paused", "resume": REFUSED, "abort": "aborted", "emergency-stop": "queued", "confirm": "queued"},
-    "running": {"pause": "paused", "resume": REFUSED, "abort": "aborted", "emergency-stop": "waiting", "confirm": "running"},
-    "paused": {"pause": "paused", "resume": "queued", "abort": "aborted", "emergency-stop": "paused", "confirm": "paused"},
-    "waiting": {"pause": "paused", "resume": REFUSED, "abort": "aborted", "emergency-stop": "waiting", "confirm": "queued"},
-    "completed": {"pause": REFUSED, "resume": REFUSED, "abort": REFUSED, "emergency-stop": "completed", "confirm": "completed"},
-    "aborted": {"pause": REFUSED, "resume": REFUSED, "abort": "aborted", "emergency-stop": "aborted", "confirm": "aborted"},
-    "failed": {"pause": REFUSED, "resume": REFUSED, "abort": REFUSED, "emergency-stop": "failed", "confirm": "failed"},
+    "queued":    ["paused", REFUSED,  "aborted", "queued",         "queued"],
+    "running":   ["paused", REFUSED,  "aborted", "waiting",        "running"],
+    "paused":    ["paused", "queued", "aborted", "paused",         "paused"],
+    "waiting":   ["paused", REFUSED,  "aborted", "waiting",        "queued"],
+    "completed": [REFUSED,  REFUSED,  REFUSED,   "completed",      "completed"],
+    "aborted":   [REFUSED,  REFUSED,  "aborted", "aborted",        "aborted"],
+    "failed":    [REFUSED,  REFUSED,  REFUSED,   "failed",         "failed"],
 }  # fmt: skip
 
 
@@ -33,8 +34,8 @@ def test_every_state_with_every_command(make_lab, database, api, monkeypatch):
     lab = make_lab(database=database)
     client, campaign_id = api(lab), queue_campaign(lab)
     assert set(AFTER) == set(CampaignState)
-    for state, commands in AFTER.items():
-        for command, expected in commands.items():
+    for state, outcomes in AFTER.items():
+        for command, expected in zip(COMMANDS, outcomes, strict=True):
             put_in(lab, campaign_id, state)
             owner = "printers/sim" if command in ("emergency-stop", "confirm") else f"campaigns/{campaign_id}"
             reply = client.post(f"/api/{owner}/{command}")
