@@ -6,6 +6,7 @@ from drivers.sim.mechanics import Ink
 from drivers.sim.moves import Moves
 from drivers.sim.pastes import PASTES, Paste, random_paste
 from drivers.sim.ranges import SimulatorError
+from drivers.sim.regimes import steady_regime
 from drivers.sim.rig import SimRig
 from drivers.sim.settings import RigSettings, SimCameraSettings
 
@@ -22,4 +23,5 @@ __all__ = [
     "SimRig",
     "SimulatorError",
     "random_paste",
+    "steady_regime",
 ]

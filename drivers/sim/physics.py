@@ -229,7 +229,7 @@ def _lay(deposits: Floats, count: int, state: Any, volume_ul: float, height_mm: 
 
 
 @njit(cache=True)
-def _regime(plant: Plant, area_mm2: float, gap_mm: float, speed_mm_s: float) -> tuple[float, float, float]:
+def shedding(plant: Plant, area_mm2: float, gap_mm: float, speed_mm_s: float) -> tuple[float, float, float]:
     """The share of the ink that the tip carries along, how far apart it sheds it, and the bead's height."""
     if area_mm2 < plant.break_ratio * math.pi / 4 * gap_mm**2 * math.sqrt(math.sqrt(speed_mm_s / 10)):
         return 1.0, 1 + 2.5 * gap_mm, gap_mm
@@ -290,7 +290,7 @@ def run(states: NDArray[np.void], plant: Plant, moves: Floats, heights_mm: Float
                 count = _lay(deposits, count, state, drop_ul, gap_mm)
             share, spacing_mm, height_mm = 0.0, 0.0, gap_mm
             if length_mm > 0 and move[PEAK] > 0:
-                share, spacing_mm, height_mm = _regime(plant, ink_ul / dt / move[PEAK], gap_mm, move[PEAK])
+                share, spacing_mm, height_mm = shedding(plant, ink_ul / dt / move[PEAK], gap_mm, move[PEAK])
             state.x, state.y = x, y
             state.carried_ul += share * ink_ul
             count = _lay(deposits, count, state, (1 - share) * ink_ul, height_mm)

@@ -83,7 +83,7 @@ class Bench:
                     events = []
                 for event in events:
                     after = event.id
-                    if line := _line_for(event):
+                    if line := _line_for(event, campaign):
                         progress.console.print(line, markup=False, highlight=False, soft_wrap=True)
                 progress.update(task, completed=campaign.episodes_done, description=campaign.state)
                 if campaign.state not in UNFINISHED or (campaign.state == CampaignState.WAITING and not wait):
@@ -117,8 +117,10 @@ def bench(lab: Lab, first: CampaignRequest) -> Iterator[Bench]:
         yield place
 
 
-def _line_for(event: EventRow) -> str | None:
+def _line_for(event: EventRow, campaign: CampaignRow) -> str | None:
     detail = event.detail
+    if event.kind == "episode.scored" and campaign.kind == "explore":
+        return f"Episode {detail['number']}: test lines measured"
     if event.kind == "episode.scored":
         return f"Episode {detail['number']}: RMS width error {1000 * detail['error_mm']:.0f} µm"
     if event.kind in ("episode.interrupted", "episode.unscored"):

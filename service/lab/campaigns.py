@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from drivers.gcode import LimitError, Program
 from optimizer.printing import nominal_actions
 from service.errors import ConflictError, InputError
+from service.explore.start import with_start
 from service.kinds import KINDS
 from service.lab.bed import check_fits, find_origin
 from service.lab.events import record
@@ -18,6 +19,7 @@ from service.lab.planners import check_planner
 from service.lab.printers import stored_profile, usable_ul
 from service.lab.queue import CONNECTING, await_worker, locked_printer, worker_alive
 from service.lab.requests import CampaignRequest
+from service.lab.standoffs import at_standoff
 from service.storage.database import MAX_ID
 from service.storage.states import CampaignState
 from service.storage.tables import CampaignRow, PrinterRow, now
@@ -28,6 +30,8 @@ def checked_prints(lab: Lab, session: Session, request: CampaignRequest) -> list
     """The request's typical prints at nominal flow. Raises InputError if no waiting would let it run."""
     profile = stored_profile(lab, session, request.printer)
     profile.check(request.printer)
+    request = with_start(session, request)
+    profile = at_standoff(profile, request.standoff_mm)
     check_planner(request.planner)
     jobs = KINDS[request.kind].jobs(session, request, profile)
     full_ul = usable_ul(1000 * profile.settings.syringe_ml, profile.settings)
@@ -81,7 +85,7 @@ def enqueue(
         kind=request.kind,
         printer=request.printer,
         material=request.material,
-        request=request.model_dump(mode="json"),
+        request=with_start(session, request).model_dump(mode="json"),
         created_by=actor,
         idempotency_key=idempotency_key,
         schedule_id=schedule_id,
@@ -100,6 +104,6 @@ def request_of(campaign: CampaignRow) -> CampaignRequest:
 
 def _created_with(session: Session, key: str | None, request: CampaignRequest) -> CampaignRow | None:
     earlier = session.scalar(select(CampaignRow).filter_by(idempotency_key=key)) if key else None
-    if earlier and request_of(earlier) != request:
+    if earlier and dict(request_of(earlier)) != dict(with_start(session, request)):
         raise ConflictError(f"This Idempotency-Key made campaign {earlier.id}, from a different request.")
     return earlier

@@ -25,6 +25,19 @@ Remark = Annotated[
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 WidthMm = Annotated[float, Field(ge=0.02, le=20)]
 SpeedMmS = Annotated[float, Field(ge=0.05, le=500)]
+StandoffMm = Annotated[float, Field(gt=0, le=20)]
+Flow = Annotated[float, Field(ge=0.01, le=10)]
+
+MAX_TEST_LINES = 1000
+_FOR_SHAPES = (
+    "shape_id",
+    "shape_ids",
+    "speed_mm_s",
+    "standoff_mm",
+    "start_from",
+    "target_error_mm",
+    "plateau_episodes",
+)
 
 
 def _within_our_era(moment: AwareDatetime) -> AwareDatetime:
@@ -45,6 +58,30 @@ def example(**body: object) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [body]})  # type: ignore[list-item]
 
 
+class Ranges(Request):
+    """What an exploration tries, each as [low, high]. One that is left out is fitted to the printer."""
+
+    speed_mm_s: tuple[SpeedMmS, SpeedMmS] | None = None
+    """4 to 40 by default. Equal ends hold it fixed."""
+    flow: tuple[Flow, Flow] | None = None
+    """1 is what a slicer sends for the wanted width; 0.25 to 3 by default."""
+    standoff_mm: tuple[StandoffMm, StandoffMm] | None = None
+    """0.5 to 2.5 times the printer's by default. Equal ends hold it fixed."""
+    lines: int = Field(default=8, ge=2, le=40)
+    """Test lines in each print."""
+    line_mm: float = Field(default=50, ge=25, le=500)
+    """Their length. A longer line gives the flow more time to settle."""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        for name in ("speed_mm_s", "flow", "standoff_mm"):
+            if (ends := getattr(self, name)) and ends[0] > ends[1]:
+                raise ValueError(f"{name} is [low, high], and {ends[0]:g} is above {ends[1]:g}")
+        if self.flow and self.flow[1] - self.flow[0] < 0.01:
+            raise ValueError("flow needs a range, since the wanted width is found along it")
+        return self
+
+
 class CampaignRequest(Request):
     model_config = example(printer="sim", shape_id=1, material="caulk", episodes=5)
 
@@ -53,8 +90,10 @@ class CampaignRequest(Request):
     """Any name. What is learned is kept under it."""
     episodes: int = Field(ge=1, le=100_000)
     """Stop after this many scored prints."""
-    kind: Literal["learn", "validate"] = "learn"
-    """`validate` prints nominal flow and the frozen learned plan in turn, and compares them."""
+    kind: Literal["learn", "validate", "explore"] = "learn"
+    """`validate` prints nominal flow and the frozen learned plan in turn, and compares them. `explore` maps
+    the settings that give a clean bead of `width_mm`, with test lines in place of a shape."""
+    explore: Ranges | None = None
     shape_id: Id | None = None
     shape_ids: list[Id] = Field(default=[], max_length=100)
     """Several shapes in rotation, in place of `shape_id`."""
@@ -62,6 +101,10 @@ class CampaignRequest(Request):
     """Where the drawing gives none; 1 by default."""
     speed_mm_s: SpeedMmS | None = None
     """Where the drawing gives none; 10 by default."""
+    standoff_mm: StandoffMm | None = None
+    """In place of the printer's. What is learned at it belongs to a set-up of its own."""
+    start_from: Id | None = None
+    """An exploration, whose fastest clean settings give the speed, width and standoff that are left out."""
     planner: Name = "flow"
     seed: int | None = Field(default=None, ge=0, le=MAX_ID)
     target_error_mm: float | None = Field(default=None, gt=0)
@@ -79,10 +122,23 @@ class CampaignRequest(Request):
         return [self.shape_id] if self.shape_id else self.shape_ids
 
     @model_validator(mode="after")
-    def _check_shapes(self) -> Self:
-        if bool(self.shape_id) == bool(self.shape_ids):
-            raise ValueError("give either shape_id or shape_ids")
+    def _check_kind(self) -> Self:
+        if self.kind != "explore":
+            if self.explore:
+                raise ValueError('explore goes with the kind "explore"')
+            if bool(self.shape_id) == bool(self.shape_ids):
+                raise ValueError("give either shape_id or shape_ids")
+        elif given := [name for name in _FOR_SHAPES if getattr(self, name)]:
+            raise ValueError(f"an exploration prints test lines over ranges, and takes no {given[0]}")
+        elif self.episodes * (self.explore or Ranges()).lines > MAX_TEST_LINES:
+            raise ValueError(f"an exploration has at most {MAX_TEST_LINES:,} lines: episodes times lines")
         return self
+
+
+class ExplorationRequest(CampaignRequest):
+    model_config = example(printer="sim", material="caulk", episodes=12, explore={"speed_mm_s": [4, 40]})
+
+    kind: Literal["explore"] = "explore"
 
 
 class Confirmation(Request):
@@ -124,6 +180,8 @@ class GcodeRequest(Request):
     material: Name
     width_mm: WidthMm | None = None
     speed_mm_s: SpeedMmS | None = None
+    standoff_mm: StandoffMm | None = None
+    """In place of the printer's."""
     planner: Name = "flow"
 
 

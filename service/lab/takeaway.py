@@ -17,6 +17,7 @@ from service.lab.models import never_learned
 from service.lab.planners import DEFAULT_PLANNER, check_planner
 from service.lab.printers import current_load, setup_of, stored_profile, usable_ul
 from service.lab.requests import GcodeRequest
+from service.lab.standoffs import at_standoff
 from service.lab.thinker import Thinker
 from service.storage.tables import ModelRow
 
@@ -45,12 +46,11 @@ class Takeaway(BaseModel, use_attribute_docstrings=True):
 
 
 def takeaway(lab: Lab, request: GcodeRequest, thinker: Thinker) -> Takeaway:
-    settings, planner = lab.settings.printer(request.printer), check_planner(request.planner)
+    planner = check_planner(request.planner)
     with lab.db.read() as session:
-        profile, setup = (
-            stored_profile(lab, session, request.printer),
-            setup_of(session, request.printer, settings),
-        )
+        profile = at_standoff(stored_profile(lab, session, request.printer), request.standoff_mm)
+        settings = profile.settings
+        setup = setup_of(session, request.printer, settings)
         job = shape_job(session, request, profile, request.shape_id)
         fill = current_load(session, request.printer).left_ul / (1000 * settings.syringe_ml)
     profile.check(request.printer)

@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 from sqlalchemy.orm import Session
 
+from service.explore.window import Findings
 from service.lab.episodes import current_scoring, photos_of
 from service.lab.lab import Lab
 from service.lab.printers import current_calibration, current_load, stored_profile, used_cells
@@ -56,7 +57,16 @@ class CampaignView(Shown):
 
 class CampaignDetail(CampaignView):
     result: Json | None
-    """What a finished validation or exploration found."""
+    """What a finished validation found, or an exploration so far; its map is under /explorations."""
+
+    @field_validator("result")
+    @classmethod
+    def _without_the_map(cls, result: Json | None) -> Json | None:
+        return (
+            Findings.model_validate(result).model_dump(mode="json")
+            if result and "panels" in result
+            else result
+        )
 
 
 class EpisodeView(Shown):

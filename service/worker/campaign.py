@@ -8,6 +8,7 @@ from service.lab.campaigns import checked_prints, request_of
 from service.lab.events import WORKER
 from service.lab.holds import hold, open_episodes
 from service.lab.queue import move
+from service.lab.standoffs import at_standoff
 from service.lab.stopping import Ending, ending
 from service.storage.states import CampaignState, EpisodeState, Hold
 from service.storage.tables import CampaignRow, Json, PrinterRow, now
@@ -26,11 +27,13 @@ def advance(station: Station, campaign: CampaignRow) -> None:
         _carry_out_request(station, campaign)
     else:
         request = request_of(campaign)
+        profile = at_standoff(station.printer.profile, request.standoff_mm)
+        station.use_setup(profile.settings)
         turn = Turn(
             station.lab,
             campaign,
             request,
-            station.printer.profile,
+            profile,
             station.thinker.think,
             lambda: station.learner.knowledge(campaign.material, request.planner).model_id,
         )
@@ -51,7 +54,7 @@ def end(station: Station, campaign_id: int, how: Ending, result: Json | None = N
     with station.change() as (session, row):
         campaign = session.get_one(CampaignRow, campaign_id)
         if campaign.state == CampaignState.RUNNING:
-            campaign.result = result
+            campaign.result = result or campaign.result  # an exploration keeps its map so far
             move(session, campaign, how.state, WORKER, how.reason, how.message)
             if how.state == CampaignState.FAILED:
                 message = f"Campaign {campaign_id} failed. {how.message} Confirm to go on with the queue."

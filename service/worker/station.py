@@ -27,6 +27,7 @@ from service.lab.queue import locked_printer
 from service.lab.thinker import Thinker
 from service.printer.hardware import build_hardware
 from service.printer.printer import Photo, Printer
+from service.settings import PrinterSettings
 from service.storage.states import Hold
 from service.storage.tables import PrinterRow
 from service.worker.signals import NeedsOperator
@@ -55,6 +56,13 @@ class Station:
         self._bed = 0
         self._load: tuple[int, str | None] | None = None
         self._confirmed_at: datetime | None = None
+
+    def use_setup(self, settings: PrinterSettings) -> None:
+        """A campaign may have a standoff of its own, and what it learns belongs to that set-up."""
+        if settings.standoff_mm != self.setup.standoff_mm:
+            with self.lab.db.write() as session:
+                setup = ensure_setup(session, setup_fields(self.name, settings))
+            self.setup, self.learner = setup, Learner(self.lab, setup, self.thinker)
 
     @contextmanager
     def working_on(self, campaign_id: int) -> Iterator[None]:

@@ -1,0 +1,132 @@
+"""Judges each test line by its later part, where the flow has had time to settle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from optimizer.printing import Actions, Floats, Path
+from service.explore.lag import Lag, fit_lag
+from service.explore.space import SPEED, STANDOFF, Space, area_mm2
+from service.explore.window import Line, Regime
+from vision import Scoring
+
+_JUDGED_FROM = 0.5  # of the line
+_END_MM, _END_WIDTHS = 3.0, 2.0  # the reach of the blobs at a line's ends
+_FEWEST_SEGMENTS = 4
+_BROKEN_GAP = 0.2  # the share without ink; a bubble leaves less
+_POOLED_ROUGHNESS = 0.08  # the width's scatter about its trend, over its mean
+_SETTLED_LAGS = 3.0
+_SETTLED_SHARE = 0.08  # how far the ink seen may be from the ink asked for
+_STARVED = 0.2  # with less of its flow than this, a line says nothing about its settings
+
+
+@dataclass(frozen=True)
+class PrintedPlate:
+    episode: int
+    settings: Floats  # (S, 3)
+    control: int
+    path: Path
+    actions: Actions
+    scoring: Scoring
+
+
+@dataclass(frozen=True)
+class _Reading:
+    plate: PrintedPlate
+    line: int
+    steady: np.ndarray  # the plate's segments that are on this line, at full speed and clear of its ends
+    judged: np.ndarray  # the later ones of them
+    seen_ul: Floats  # on each of the plate's segments
+    regime: Regime | None
+    width_mm: float | None
+
+
+def judge(space: Space, plates: Sequence[PrintedPlate]) -> tuple[list[Line], Lag]:
+    """The test lines, and the lag that all the lines show."""
+    readings = [_read(plate) for plate in plates]
+    lag = fit_lag(
+        [(plate.path, plate.actions, _even_ul(own)) for plate, own in zip(plates, readings, strict=True)]
+    )
+    laid_ul = {plate.episode: lag.laid_ul(plate.path, plate.actions) for plate in plates}
+    flat = [reading for own in readings for reading in own]
+    gains = {regime: _gain([r for r in flat if r.regime == regime], laid_ul) for regime in Regime}
+    return [_line(space, r, lag, gains) for r in flat if r.line != r.plate.control], lag
+
+
+def _read(plate: PrintedPlate) -> list[_Reading]:
+    path, scores = plate.path, plate.scoring.segments
+    width_mm = np.array([score.width_mm for score in scores], dtype=float)
+    gap = np.array([score.gap for score in scores])
+    inked = np.maximum(1 - gap, 1e-6)
+    seen_ul = inked * area_mm2(width_mm / inked, plate.settings[path.stroke, STANDOFF]) * path.length_mm
+    readings = []
+    for line, speed_mm_s in enumerate(plate.settings[:, SPEED]):
+        own = np.flatnonzero(path.stroke == line)
+        along_mm = np.cumsum(path.length_mm[own]) - path.length_mm[own] / 2
+        length_mm = path.length_mm[own].sum()
+        ramp_mm = speed_mm_s**2 / (2 * path.acceleration_mm_s2)
+        end_mm = min(max(ramp_mm, _END_MM + _END_WIDTHS * path.target_mm[own[0]]), 0.2 * length_mm)
+        usable = (along_mm > end_mm) & (along_mm < length_mm - end_mm) & np.isfinite(width_mm[own])
+        judged = own[usable & (along_mm > _JUDGED_FROM * length_mm - end_mm)]
+        regime = _regime(judged, width_mm[judged], gap[judged])
+        mean_mm = float(width_mm[judged].mean()) if regime else None
+        readings.append(_Reading(plate, line, own[usable], judged, seen_ul, regime, mean_mm))
+    return readings
+
+
+def _regime(places: np.ndarray, width_mm: Floats, gap: Floats) -> Regime | None:
+    if len(places) < _FEWEST_SEGMENTS:
+        return None
+    if gap.mean() > _BROKEN_GAP:
+        return Regime.BROKEN
+    whole = gap == 0
+    if whole.sum() < _FEWEST_SEGMENTS:
+        return Regime.BROKEN
+    trend_mm = np.polyval(np.polyfit(places[whole], width_mm[whole], 1), places[whole])
+    # The median, so that one blob does not make a pool.
+    roughness = np.median(np.abs(width_mm[whole] - trend_mm)) / width_mm[whole].mean()
+    return Regime.POOLED if roughness > _POOLED_ROUGHNESS else Regime.CLEAN
+
+
+def _even_ul(readings: list[_Reading]) -> Floats:
+    """The ink on each segment of a plate's clean lines, and NaN elsewhere."""
+    even_ul = np.full(len(readings[0].seen_ul), np.nan)
+    for reading in readings:
+        if reading.regime == Regime.CLEAN:
+            even_ul[reading.steady] = reading.seen_ul[reading.steady]
+    return even_ul
+
+
+def _gain(readings: list[_Reading], laid_ul: dict[int, Floats]) -> float:
+    """How much ink the photo suggests for each µl laid. It differs between beads, drops and pools."""
+    ratios = [
+        seen_ul / expected_ul
+        for r in readings
+        if (seen_ul := r.seen_ul[r.judged].sum())
+        and (expected_ul := laid_ul[r.plate.episode][r.judged].sum())
+    ]
+    return float(np.median(ratios)) if ratios else 1.0
+
+
+def _line(space: Space, reading: _Reading, lag: Lag, gains: dict[Regime, float]) -> Line:
+    plate, judged, regime = reading.plate, reading.judged, reading.regime
+    setting = plate.settings[[reading.line]]
+    (speed_mm_s, flow, standoff_mm), flow_ul_s = setting[0], space.flow_ul_s(setting)[0]
+    share, settled = 1.0, False
+    if regime:
+        asked_ul = space.area_mm2(setting)[0] * plate.path.length_mm[judged].sum()
+        share = reading.seen_ul[judged].sum() / gains[regime] / asked_ul
+        run_in_s = _JUDGED_FROM * plate.path.length_mm[plate.path.stroke == reading.line].sum() / speed_mm_s
+        settled = run_in_s > _SETTLED_LAGS * lag.seconds(flow_ul_s) or abs(share - 1) < _SETTLED_SHARE
+    return Line(
+        episode=plate.episode,
+        speed_mm_s=speed_mm_s,
+        flow=flow,
+        standoff_mm=standoff_mm,
+        flow_ul_s=round(flow_ul_s, 3),
+        regime=regime if settled or share > _STARVED else None,
+        settled=settled,
+        delivered_flow=flow if settled else round(flow * share, 3),
+        width_mm=reading.width_mm and round(reading.width_mm, 3),
+    )
