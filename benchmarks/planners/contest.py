@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -40,7 +40,7 @@ def run_study(name: str, trials: Sequence[Trial]) -> list[list[Result]]:
     return runs
 
 
-def medians_um(results: Sequence[Result]) -> dict[str, dict[str, float]]:
+def medians_um(results: Iterable[Result]) -> dict[str, dict[str, float]]:
     """By planner and then paste."""
     errors: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
@@ -49,3 +49,9 @@ def medians_um(results: Sequence[Result]) -> dict[str, dict[str, float]]:
         planner: {paste: float(np.median(each)) for paste, each in pastes.items()}
         for planner, pastes in errors.items()
     }
+
+
+def band_coverage_percent(results: Iterable[Result]) -> float:
+    """Of the measured segments of the prints that had a forecast."""
+    counts = np.array([(each.in_band, each.measured) for each in results if each.in_band is not None])
+    return float(100 * counts[:, 0].sum() / counts[:, 1].sum())

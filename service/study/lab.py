@@ -19,24 +19,26 @@ from service.shapes import Shape, segment
 from vision import score
 
 RESERVE = 0.03  # of the syringe, which is never used
+UNEVENNESS_MM = 0.02  # of the bed, up or down, and corrected by nothing
 PX_PER_MM = 20
 FRAME_MARGIN_MM = 16  # room for the registration's search, on both sides together
 FRAME_PX = ((320, 320), (1920, 1080))  # least and most
 
 
-def study_printer(shapes: Sequence[Shape], e_steps_per_mm: float, seed: int) -> PrinterSettings:
+def study_printer(
+    shapes: Sequence[Shape], e_steps_per_mm: float = 1600, seed: int = 0, syringe_ml: float = 10
+) -> PrinterSettings:
     """The default simulated printer, with a frame just large enough, since pixels are most of the cost."""
     needed_px = PX_PER_MM * (np.max([shape.size_mm for shape in shapes], axis=0) + FRAME_MARGIN_MM)
     size_px = np.clip(16 * np.ceil(needed_px / 16), *FRAME_PX).astype(int).tolist()
     camera = {"px_per_mm": PX_PER_MM, "size_px": size_px}
-    return PrinterSettings.model_validate(
-        {"port": "sim", "e_steps_per_mm": e_steps_per_mm, "camera": camera, "sim": {"seed": seed}}
-    )
+    syringe = {"e_steps_per_mm": e_steps_per_mm, "syringe_ml": syringe_ml}
+    return PrinterSettings.model_validate({"port": "sim", **syringe, "camera": camera, "sim": {"seed": seed}})
 
 
 def check_shape(shape: Shape) -> Shape:
     """Refuses, before any trial has run, a shape that the study's printer cannot hold."""
-    profile = Profile(study_printer([shape], 1600, 0))
+    profile = Profile(study_printer([shape]))
     check_fits(Job(segment(shape), profile).footprint_mm, profile.area_mm)
     return shape
 
@@ -47,8 +49,8 @@ class SimulatedLab:
     job: Job
     origin_mm: Point
 
-    def __init__(self, settings: PrinterSettings, paste: Paste) -> None:
-        self.rig = SimRig(replace(rig_settings(settings), paste=paste))
+    def __init__(self, settings: PrinterSettings, paste: Paste, unevenness_mm: float = UNEVENNESS_MM) -> None:
+        self.rig = SimRig(replace(rig_settings(settings), paste=paste, unevenness_mm=unevenness_mm))
         self.printer = Printer(SimulatedHardware(settings, self.rig))
         self.printer.connect()
         self.printer.home()
