@@ -14,6 +14,7 @@ _TITLES = {
     "printer.held": "{printer} waits for an operator",
     "campaign.completed": "Campaign {campaign} on {printer} is complete",
     "campaign.failed": "Campaign {campaign} on {printer} failed",
+    "schedule.skipped": "A scheduled run on {printer} was skipped",
 }
 
 log = logging.getLogger(__name__)
