@@ -22,5 +22,5 @@ def stock_fit_seconds(inputs: Floats, outputs: Floats) -> float:
 
 
 def windows_of(columns: Floats, steps: int) -> Floats:
-    """Each row beside the rows before it, as a delayed-context GP takes them. Shape (n, d) to (n, steps d)."""
+    """Each row beside the rows before it, as a delayed-context GP takes them: (n, d) to (n, steps d)."""
     return np.hstack([np.roll(columns, back, axis=0) for back in range(steps)])

@@ -27,6 +27,10 @@ SpeedOption = Annotated[
     float | None,
     typer.Option("--speed", metavar="MM_S", help="Speed, where the drawing gives none; 10 by default."),
 ]
+StandoffOption = Annotated[
+    float | None,
+    typer.Option("--standoff", metavar="MM", help="Tip to substrate, in place of the printer's."),
+]
 PlannerOption = Annotated[
     str, typer.Option("--planner", metavar="NAME", help="flow, nominal, or one of the thesis's.")
 ]

@@ -12,6 +12,7 @@ from service.cli.options import (
     PlannerOption,
     PrinterOption,
     SpeedOption,
+    StandoffOption,
     WidthOption,
     lab_and_printer,
     say,
@@ -47,6 +48,10 @@ def run(
     printer: PrinterOption = None,
     width_mm: WidthOption = None,
     speed_mm_s: SpeedOption = None,
+    standoff_mm: StandoffOption = None,
+    start_from: Annotated[
+        int | None, typer.Option(metavar="ID", help="Take an exploration's fastest clean settings.")
+    ] = None,
     planner: PlannerOption = "flow",
     target_error_mm: Annotated[
         float | None, typer.Option("--target-error", metavar="MM", help="Stop at this RMS error.")
@@ -77,6 +82,8 @@ def run(
         kind="validate" if validate else "learn",
         width_mm=width_mm,
         speed_mm_s=speed_mm_s,
+        standoff_mm=standoff_mm,
+        start_from=start_from,
         planner=planner,
         target_error_mm=target_error_mm,
         seed=seed,

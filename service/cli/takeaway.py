@@ -14,6 +14,7 @@ from service.cli.options import (
     PlannerOption,
     PrinterOption,
     SpeedOption,
+    StandoffOption,
     WidthOption,
     lab_and_printer,
     lab_at,
@@ -41,6 +42,7 @@ def gcode(
     printer: PrinterOption = None,
     width_mm: WidthOption = None,
     speed_mm_s: SpeedOption = None,
+    standoff_mm: StandoffOption = None,
     planner: PlannerOption = "flow",
     output: OutputOption = None,
     widths: Annotated[
@@ -66,6 +68,7 @@ def gcode(
         material=material,
         width_mm=width_mm,
         speed_mm_s=speed_mm_s,
+        standoff_mm=standoff_mm,
         planner=planner,
     )
     with closing(Thinker()) as thinker:

@@ -30,6 +30,7 @@ def checked_prints(lab: Lab, session: Session, request: CampaignRequest) -> list
     """The request's typical prints at nominal flow. Raises InputError if no waiting would let it run."""
     profile = stored_profile(lab, session, request.printer)
     profile.check(request.printer)
+    profile.check_calibration()
     request = with_start(session, request)
     profile = at_standoff(profile, request.standoff_mm)
     check_planner(request.planner)
@@ -38,6 +39,7 @@ def checked_prints(lab: Lab, session: Session, request: CampaignRequest) -> list
     prints = []
     for job in jobs:
         check_fits(job.footprint_mm, profile.area_mm)
+        profile.viewpoints(job.segments.bounds_mm)  # refuses a shape that takes too many photos
         origin_mm = find_origin(job.footprint_mm, profile.area_mm, []) or (0.0, 0.0)
         try:
             check_resolution(profile.camera, job.segments.target_mm.min())

@@ -14,6 +14,7 @@ from service.storage.tables import CommandRow, Json, PrinterRow, now
 
 # A move that happens long after it was asked for would surprise whoever stands at the printer.
 _SHELF_LIFE = timedelta(seconds=5)
+_MOTIONLESS_SHELF_LIFE = timedelta(seconds=60)  # the worker may be waiting for a dead port or camera
 _PATIENCE_S = 600
 MOTIONLESS = frozenset({"snapshot", "doctor"})
 
@@ -37,7 +38,8 @@ def command(lab: Lab, printer: str, kind: str, arguments: Json, actor: str) -> J
             raise ConflictError(f"{printer} has no worker. Start `beadloop serve` or `beadloop worker`.")
         if problem := refusal(session, row, kind):
             raise ConflictError(problem)
-        sent = CommandRow(printer=printer, kind=kind, arguments=arguments, expires_at=now() + _SHELF_LIFE)
+        expires_at = now() + (_MOTIONLESS_SHELF_LIFE if kind in MOTIONLESS else _SHELF_LIFE)
+        sent = CommandRow(printer=printer, kind=kind, arguments=arguments, expires_at=expires_at)
         session.add(sent)
         record(session, f"printer.{kind}", actor, printer=printer, arguments=arguments)
     return _answer(lab, sent)

@@ -73,8 +73,9 @@ def confirm(lab: Lab, name: str, done: Confirmation, actor: str) -> None:
     notice_dead_worker(lab, name)
     with lab.db.write() as session:
         printer = locked_printer(session, name)
-        if done.hold and done.hold != printer.hold:
-            raise ConflictError(f"{name} no longer waits for that. {printer.hold_message or ''}".strip())
+        if "hold" in done.model_fields_set and done.hold != printer.hold:
+            waits = f"now waits for this: {printer.hold_message}" if printer.hold else "no longer waits."
+            raise ConflictError(f"{name} {waits}")
         bed_cleared = printer.hold == Hold.BED_FULL if done.bed_cleared is None else done.bed_cleared
         wanted_syringe = printer.hold in (Hold.SYRINGE_LOW, Hold.MATERIAL_CHANGE) or done.lot
         syringe_ml = done.syringe_ml or (capacity_ml if wanted_syringe else None)

@@ -150,7 +150,7 @@ class Confirmation(Request):
     """What the syringe holds now; full by default if the printer waits for one."""
     lot: Name | None = None
     hold: Hold | None = None
-    """If given, the go-ahead counts only while the printer waits for this reason."""
+    """If given, the go-ahead counts only while the printer waits for this reason; null is for no reason."""
 
 
 class Jog(Request):

@@ -38,7 +38,7 @@ def ending(session: Session, campaign: CampaignRow, request: CampaignRequest) ->
                 "plateau", f"The last {request.plateau_episodes} prints were no better than the best before."
             )
     if campaign.episodes_done >= request.episodes:
-        return Ending("episodes", f"All {request.episodes} episodes were printed.")
+        return Ending("episodes", f"Prints scored: {campaign.episodes_done}.")
     if request.deadline and now() >= request.deadline:
         return Ending("deadline", "The deadline has passed.")
     return None

@@ -54,6 +54,7 @@ def takeaway(lab: Lab, request: GcodeRequest, thinker: Thinker) -> Takeaway:
         job = shape_job(session, request, profile, request.shape_id)
         fill = current_load(session, request.printer).left_ul / (1000 * settings.syringe_ml)
     profile.check(request.printer)
+    profile.check_zero()
     check_fits(job.footprint_mm, settings.print_area_mm)
     learner = Learner(lab, setup, thinker)
     model_id = learner.knowledge(request.material, planner).model_id
