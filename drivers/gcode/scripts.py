@@ -13,11 +13,13 @@ _OPEN_ENDED_S = 300.0  # for homing, probing and macros
 _CODE = re.compile(r"([GMT])0*(\d+(?:\.\d+)?)(.*)")
 _MACRO = re.compile(r"[A-Z_][A-Z_][A-Z0-9_]*(?= |$)")
 _PARAMETER = re.compile(r" ?([A-Z]) ?([-+]?(?:\d+\.?\d*|\.\d+))")
+_SECOND_CODE = re.compile(r"(?<![A-Z_])[GM]\d")
 _MESSAGES = {"M117", "M118"}
 _KEEP_POSITION = {"G4", "G21", "G90", "G91", "M82", "M83", "M400"}
 _REFUSED = {
     "G2": "arcs cannot be checked against the limits; use G1",
     "G3": "arcs cannot be checked against the limits; use G1",
+    "G5": "curves cannot be checked against the limits; use G1",
     "G20": "all lengths are in mm",
     "M110": "the driver numbers the lines",
     "M112": "it is the emergency stop",
@@ -25,7 +27,15 @@ _REFUSED = {
     "M999": "it restarts the firmware",
 }
 # Commands that would change what a plunger move means, with the only parameters that leave it alone.
-_NEUTRAL = {"M200": "D0", "M220": "S100", "M221": "S100", "M900": "K0"}
+_NEUTRAL = {
+    "M200": "D0",
+    "M220": "S100",
+    "M221": "S100",
+    "M572": "D0 S0",
+    "M900": "K0",
+    "SET_PRESSURE_ADVANCE": "ADVANCE=0",
+}
+_RELEASING, _STILL_HELD = ("M18", "M84"), ("S0", "E")
 
 _STANDALONE_SETUP = """\
 ; E is plunger travel in mm. Each firmware reports the others' set-up commands as unknown.
@@ -45,7 +55,8 @@ def script(text: str, machine: Machine) -> Program:
     """Checks G-code that starts in absolute XYZ and relative E, and puts those modes back after it."""
     reader = _Reader(machine)
     commands: list[Command] = []
-    for line in text.splitlines():
+    # Not splitlines(), for which a form feed or U+2028 would end a comment and start a command.
+    for line in re.split(r"[\r\n]", text):
         code = " ".join(re.sub(r"\([^)]*\)", " ", line.partition(";")[0]).split())
         if code:
             try:
@@ -77,6 +88,7 @@ class _Reader:
         if not (line.isascii() and line.isprintable()) or "*" in line or "\\" in line:
             raise LimitError("Use plain ASCII, with no * or backslash.")
         if macro := _MACRO.match(line.upper()):
+            _check_harmless(macro[0], line[macro.end() :].strip().upper())
             self._at.clear()
             text = macro[0] + line[macro.end() :]  # a macro's values may be case-sensitive
             # A macro can leave any mode behind.
@@ -88,6 +100,8 @@ class _Reader:
             rest = line[code.start(3) :].strip()
         elif re.search(r"[\d.][eE][-+]?\d", line) and not _is_packed(line):
             raise LimitError("Firmware misreads exponents. Write the number out, with a space before any E.")
+        elif _SECOND_CODE.search(rest):
+            raise LimitError("Some firmware runs a second command on a line and some does not. Give each its own.")
         elif word in ("G0", "G1", "G4", "G92"):
             rest = " ".join(letter + value for letter, value in _parameters(rest).items())
         return self._command(word, rest)
@@ -96,12 +110,7 @@ class _Reader:
         text = f"{word} {rest}".strip()
         if len(text) > _MAX_LINE:
             raise LimitError(f"With spaces between its values it is longer than {_MAX_LINE} characters.")
-        if word in _REFUSED:
-            raise LimitError(f"{word} is not allowed here: {_REFUSED[word]}.")
-        if rest not in ("", _NEUTRAL.get(word, rest)):
-            raise LimitError(
-                f"It would change the flow that is learned. Only {word} {_NEUTRAL[word]} is allowed."
-            )
+        _check_harmless(word, rest)
         if word in ("G0", "G1"):
             return [self._move(text, _values(rest))]
         if word == "G4":
@@ -174,6 +183,17 @@ class _Reader:
             )
         before, self._at["E"] = self._at["E"], value
         return value - before
+
+
+def _check_harmless(word: str, rest: str) -> None:
+    if word in _REFUSED:
+        raise LimitError(f"{word} is not allowed here: {_REFUSED[word]}.")
+    if rest not in ("", _NEUTRAL.get(word, rest)):
+        raise LimitError(f"It would change the flow that is learned. Only {word} {_NEUTRAL[word]} is allowed.")
+    if word in _RELEASING and rest not in _STILL_HELD:
+        raise LimitError("Released motors lose their position, and the next print would not know. Leave it out.")
+    if word == "M92" and "E" in rest:
+        raise LimitError("The plunger's steps per mm are read on connecting. Store them in the firmware instead.")
 
 
 def _is_packed(line: str) -> bool:

@@ -14,13 +14,12 @@ from drivers.link.transport import Transport
 from drivers.link.wire import Wire
 
 _IDLE_PROBE_S = 2.0
-_ABORT_POLL_S = 0.1
 
 
 @dataclass(frozen=True)
 class RunReport:
     completed: bool
-    stalled: bool  # the head stood waiting for a line while ink was flowing
+    stalled: bool  # the head stood waiting for a line for long enough to change the bead
     ink_ul: float  # net, of the lines that were sent
 
 
@@ -33,7 +32,6 @@ class Link:
         self._connected = False
         self._fault: str | None = None
         self._answered_at = 0.0
-        self._real_time = False  # only a printer that has been seen to take its time is paced
 
     def connect(self, recover: bool = False) -> Firmware:
         """Identifies and sets up the firmware, moving nothing. `recover` may restart it from a halt."""
@@ -50,7 +48,7 @@ class Link:
             queue = MotionQueue(self._sender.dialect, self._wire.now())
             ink_ul, completed = 0.0, True
             for command in program.commands:
-                if self._aborts(queue, should_abort):
+                if should_abort():
                     completed = False
                     break
                 self._send(command, queue)
@@ -59,8 +57,6 @@ class Link:
                 self._send(command, queue)
             self._sender.probe()  # proves that the last `ok` was M400's own
         self._answered_at = now = self._wire.now()
-        if (real_time := queue.keeps_real_time(now)) is not None:
-            self._real_time = real_time
         return RunReport(completed, queue.stalled(now), ink_ul)
 
     def check(self) -> None:
@@ -83,14 +79,6 @@ class Link:
     def close(self) -> None:
         self._fault = self._fault or "The link was closed."
         self._wire.close()
-
-    def _aborts(self, queue: MotionQueue, should_abort: Callable[[], bool]) -> bool:
-        while not should_abort():
-            spare_s = queue.spare_s(self._wire.now()) if self._real_time else 0.0
-            if spare_s < _ABORT_POLL_S:
-                return False
-            self._sender.listen_idle(_ABORT_POLL_S)
-        return True
 
     def _send(self, command: Command, queue: MotionQueue) -> None:
         sent = self._wire.now()

@@ -1,6 +1,8 @@
-"""The host's estimate of the firmware's motion queue, from which come time-outs, pacing and stalls."""
+"""The host's estimate of the firmware's motion queue, from which come time-outs and stalls.
 
-import math
+No line is ever held back on the strength of it, so an estimate that is wrong cannot starve the printer.
+"""
+
 from collections import deque
 from itertools import islice
 
@@ -12,8 +14,8 @@ _ANSWER_S = 0.25  # ample for firmware that has nothing to wait for
 _LONGEST_SILENCE_S = 5.0  # past the earliest possible answer, before asking whether it was lost
 _START_S = 0.12  # firmware gathers moves for a moment before it starts from rest
 _STALL_S = 0.1
+_DRY_STALL_S = 1.0  # between strokes, where the pressure is off and changes slowly
 _SIMULATED_STALL_S = 2.0  # a peer that outruns the clock does not live through the host's delays
-_LEAD_S, _LEAD_MOVES = 3.0, 4
 _SMALLEST_QUEUE = 7  # Marlin can be built with a queue half the usual size
 _ANSWERED_WHEN_QUEUED = frozenset({"G0", "G1", "G90", "G91", "M82", "M83"})
 
@@ -27,8 +29,9 @@ class MotionQueue:
         self._least_s: deque[float] = deque(maxlen=dialect.queue_moves)  # of each move that may be queued
         self._most_s: deque[float] = deque(maxlen=dialect.queue_moves)
         self._total_s = 0.0
-        self._round_trip_s = math.inf
+        self._since_pause_s = 0.0  # motion sent since the firmware last stopped reading
         self._longest_stop_s = 0.0
+        self._dry_stop_s: float | None = None  # since ink last flowed; None until it has
 
     def patience(self, command: Command, now: float) -> Patience:
         due_s = sum(self._most_s) + command.seconds + command.slack_s
@@ -39,50 +42,64 @@ class MotionQueue:
             wait_s, earliest_s = due_s + 2 * _START_S * bool(self._most_s), earliest_s + command.seconds
         return Patience(min(wait_s, earliest_s + _LONGEST_SILENCE_S) + _ANSWER_S, due_s)
 
-    def spare_s(self, now: float) -> float:
-        """How long the next line can wait with plenty still queued. Waiting lets an abort act sooner."""
-        return self._empty_at - now - max(_LEAD_S, sum(islice(reversed(self._least_s), _LEAD_MOVES)))
-
     def record(self, command: Command, sent: float, answered: float, troubled: bool) -> None:
         self._total_s += command.seconds
         if command.word in ("M400", "G4") and not self._is_queued(command):
             self._record_wait(command, sent, answered, troubled)
         elif command.seconds or command.slack_s:
             self._record_move(command, sent, answered, troubled)
-        self._round_trip_s = min(self._round_trip_s, answered - sent)
-
-    def keeps_real_time(self, now: float) -> bool | None:
-        """None if the run was too short to tell."""
-        if now - self._started < 0.8 * self._total_s:
-            return False
-        return True if self._total_s > _LEAD_S else None
 
     def stalled(self, now: float) -> bool:
-        return self._longest_stop_s > (_SIMULATED_STALL_S if self.keeps_real_time(now) is False else _STALL_S)
+        outran_the_clock = now - self._started < 0.5 * self._total_s
+        return self._longest_stop_s > (_SIMULATED_STALL_S if outran_the_clock else _STALL_S)
 
     def _record_move(self, command: Command, sent: float, answered: float, troubled: bool) -> None:
-        # An answer that had to wait for a move to end shows a full queue, which corrects the estimate's drift.
-        held_up = not troubled and 2 * self._round_trip_s < answered - sent <= self._longest_hold_s()
-        if command.flowing and not held_up:
-            self._longest_stop_s = max(self._longest_stop_s, answered - self._empty_at)
+        self._record_stop(command, answered - self._empty_at)
+        if not troubled:
+            self._correct_drift(sent, answered)
+        self._since_pause_s += command.seconds + command.slack_s
         self._least_s.append(command.seconds)
         self._most_s.append(command.seconds + command.slack_s)
         while sum(self._least_s) - self._least_s[0] - command.seconds > self._dialect.queue_s:
             self._least_s.popleft()
             self._most_s.popleft()
-        full_s = sum(self._least_s)
-        self._empty_at = min(max(self._empty_at, sent) + command.seconds, answered + full_s)
-        if held_up:
-            self._empty_at = max(self._empty_at, answered + min(full_s, self._dialect.queue_s))
+        self._empty_at = min(max(self._empty_at, sent) + command.seconds, answered + sum(self._least_s))
+
+    def _correct_drift(self, sent: float, answered: float) -> None:
+        """Acceleration makes the printer fall behind the estimate. An answer that it kept waiting shows that.
+
+        A frozen host looks the same, so a wait counts only if a full queue could have caused it.
+        """
+        dialect, waited_s, hold_s = self._dialect, answered - sent, self._longest_hold_s()
+        if not hold_s:
+            return
+        newest_s = sum(islice(reversed(self._least_s), _SMALLEST_QUEUE // 2))
+        could_be_full = self._empty_at - sent >= min(newest_s, dialect.queue_s / 4)
+        one_move_s = hold_s - dialect.pause_s
+        if could_be_full and waited_s <= min(hold_s, one_move_s + self._since_pause_s):
+            full_s = min(sum(self._least_s), dialect.queue_s - dialect.pause_s)
+            self._empty_at = max(self._empty_at, min(self._empty_at + waited_s, answered + full_s))
+        if waited_s > one_move_s:
+            self._since_pause_s = 0.0
 
     def _record_wait(self, command: Command, sent: float, answered: float, troubled: bool) -> None:
-        if command.flowing:
-            slack_s = 0.0 if troubled else _START_S + sum(self._most_s) - sum(self._least_s)
-            overrun_s = answered - self._empty_at - command.seconds - slack_s
-            self._longest_stop_s = max(self._longest_stop_s, sent - self._empty_at, overrun_s)
+        overrun_s = answered - max(self._empty_at, sent) - command.seconds
+        if not troubled:
+            # With the plunger at rest, a slow answer may be no more than a slow Z axis.
+            slack_s = _START_S + sum(self._most_s) - sum(self._least_s)
+            overrun_s -= slack_s if command.flowing else overrun_s
+        self._record_stop(command, max(sent - self._empty_at, 0.0) + max(overrun_s, 0.0))
         self._least_s.clear()
         self._most_s.clear()
         self._empty_at = answered
+
+    def _record_stop(self, command: Command, stop_s: float) -> None:
+        """The motors may have stood this long, waiting for the command."""
+        if command.flowing:
+            self._longest_stop_s = max(self._longest_stop_s, stop_s, (self._dry_stop_s or 0) - _DRY_STALL_S)
+            self._dry_stop_s = 0.0
+        elif self._dry_stop_s is not None:
+            self._dry_stop_s += max(stop_s, 0.0)
 
     def _is_queued(self, command: Command) -> bool:
         return command.word in _ANSWERED_WHEN_QUEUED or (command.word == "G4" and self._dialect.queues_dwell)

@@ -106,9 +106,9 @@ class Sender:
             self.probe()  # renumbering would hide a reset
             self.greet()
 
-    def listen_idle(self, seconds: float = 0.0) -> None:
+    def listen_idle(self) -> None:
         """Reads what comes while no line is in flight."""
-        heard = self._listen(Heard(), seconds)
+        heard = self._listen(Heard(), 0.0)
         if heard.oks and not self.dialect.checks_numbers:
             raise LinkError("The printer answered a line that was never sent, so one was split on the way.")
 

@@ -25,12 +25,13 @@ class Wire:
         self._opened = self._last_logged = self.now()
         self._stopped = False
         self._writing = False
+        self._closed = False
 
     def stop(self) -> bool:
         # No lock: each thread raises its own flag before it looks at the other's. So either `write`
         # sees the stop and sends nothing, or it is under way and sends M112 straight after its line.
         self._stopped = True
-        return self._writing or self._write_stop()
+        return not self._closed and (self._writing or self._write_stop())
 
     def raise_if_stopped(self) -> None:
         if self._stopped:
@@ -75,6 +76,7 @@ class Wire:
         return "".join(f"{at - self._opened:9.3f} {side} {text}\n" for at, side, text in entries)
 
     def close(self) -> None:
+        self._closed = True
         self._transport.close()
 
     def _receive(self, timeout_s: float) -> None:

@@ -13,6 +13,7 @@ from drivers.sim.firmware.planner import Planner
 
 _COMMAND_SLOTS = 4
 _BUSY_EVERY_S = 2.0
+_WAIT_EVERY_S = 1.0
 _NEWLINE = re.compile(r"[\r\n]")
 _WHILE_HALTED = ("M105", "M115", "M110")
 
@@ -48,11 +49,13 @@ class Board:
         self._received: deque[str] = deque()
         self._commands: deque[Line] = deque()
         self._job: Job | None = None
-        self._wake = self._busy_at = self._reported_at = self.time
+        self._wake = self._busy_at = self._reported_at = self._heard_at = self.time
         self._asleep_until = self.time + personality.boot_s
         self._stop_at = math.inf
         self._answered = self.halted = self.unplugged = self._mute = False
         self._say(*personality.banner)
+        if personality.boot_report:
+            self.interpreter.report(personality.boot_report)
         if self.faults.no_thermistor and personality.halts_without_thermistor:
             self._halt("Error:MINTEMP triggered, system stopped! Heater_ID: 0", *personality.halt)
 
@@ -66,6 +69,8 @@ class Board:
                 self.boot()
             case "halt":
                 self._halt(*self._personality.halt)
+            case "runaway":
+                self._halt(*self._personality.runaway, *self._personality.halt[-1:])
             case "unplug":
                 self.unplugged = True
             case "rewind":
@@ -77,6 +82,7 @@ class Board:
         if self.faults.corrupted_lines or self.faults.lost_lines:
             data = b"".join(self._damaged(line) for line in data.splitlines(keepends=True))
         *lines, self._partial = _NEWLINE.split(self._partial[-4096:] + data.decode("latin-1"))
+        self._heard_at = self.time
         if self._mute or (self.halted and not self._personality.halted_refusal):
             return
         for line in lines:
@@ -84,6 +90,10 @@ class Board:
                 self._halt(*self._personality.halt)
             else:
                 self._received.append(line)
+        held_up = self.time < self._asleep_until or len(self._commands) == _COMMAND_SLOTS
+        if held_up and sum(len(line) + 1 for line in self._received) > self._personality.receive_bytes:
+            self._received.clear()
+            self._say("Full RX Buffer")
 
     def next_event(self) -> float:
         """When it will next act of its own accord."""
@@ -104,6 +114,12 @@ class Board:
     def _pass_time(self, until: float) -> None:
         self.time = until
         self._planner.advance(until)
+        if self._partial and until > self._heard_at + self._personality.partial_line_s:
+            self._partial = ""
+            self._say("RX timeout")
+        if self.faults.says_wait and until > self._heard_at + _WAIT_EVERY_S and not self._commands:
+            self._heard_at = until
+            self._say("wait")
         every_s = self.interpreter.report_every_s
         if not every_s or self.halted:
             self._reported_at = until
@@ -173,7 +189,7 @@ class Board:
                 self.inject(self.faults.event)
 
     def _request_resend(self, with_ok: bool) -> None:
-        self._say(self._personality.resend.format(self._framing.last_number + 1))
+        self._say(self.faults.resend.format(self._framing.last_number + 1))
         if with_ok:
             self._acknowledge(None)
 

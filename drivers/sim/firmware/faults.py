@@ -6,7 +6,8 @@ from typing import Literal, get_args
 
 # rewind: asks for lines that it has acknowledged, as Prusa's crash recovery does.
 # cold: forgets that cold extrusion was allowed. mute: drops every line from then on.
-Event = Literal["silence", "mute", "reset", "halt", "unplug", "rewind", "cold"]
+# runaway: halts on a temperature fault.
+Event = Literal["silence", "mute", "reset", "halt", "runaway", "unplug", "rewind", "cold"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Faults:
     event_after_moves: int = 0  # counted from when these faults were set
     silence_s: float = 5.0
     no_thermistor: bool = False
+    resend: str = "Resend: {}"  # some builds say "Resend:3" or "rs N3"
+    says_wait: bool = False  # once a second while it has no command
 
     def __post_init__(self) -> None:
         for field in fields(self)[:6]:

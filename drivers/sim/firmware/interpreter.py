@@ -85,14 +85,16 @@ class Interpreter:
             if self._personality.m410_hangs:
                 yield math.inf
         elif word in self._personality.reports and (word != "M92" or not values):
-            acceleration = self._planner.acceleration_mm_s2
-            report = self._personality.reports[word].format(
-                e_steps=self._e_steps_per_mm, acceleration=acceleration
-            )
-            for text in report.split("\n"):
-                self._say(text)
+            self.report(word)
         else:
             self._configure(word, values, line)
+
+    def report(self, word: str) -> None:
+        report = self._personality.reports[word].format(
+            e_steps=self._e_steps_per_mm, acceleration=self._planner.acceleration_mm_s2
+        )
+        for text in report.split("\n"):
+            self._say(text)
 
     def _configure(self, word: str, values: Values, line: str) -> None:
         personality = self._personality

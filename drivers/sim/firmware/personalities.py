@@ -16,12 +16,15 @@ class Personality:
     temperatures: str
     halt: tuple[str, ...]
     cold: tuple[str, ...]
+    runaway: tuple[str, ...] = ("Error:Thermal Runaway, system stopped! Heater_ID: 0",)
     framing: Literal["strict", "checksum only", "ignored"] = "strict"
-    resend: str = "Resend: {}"
     drops_repeats: bool = False
     advanced_ok: bool = False
     answers_blank_lines: bool = False
     max_line: int = 95
+    receive_bytes: float = float("inf")  # with more than this unread, it says so and drops them
+    partial_line_s: float = float("inf")  # an unfinished line is dropped after this
+    boot_report: str | None = None  # which of `reports` follows the banner
     boot_s: float = 1.0
     says_busy: bool = True
     emergency_parser: bool = False
@@ -70,6 +73,7 @@ _COLD = "echo: cold extrusion prevented"
 
 _MARLIN = Personality(
     banner=("start", "Marlin 2.1.2.2", "echo:Hardcoded Default Settings Loaded"),
+    boot_report="M503",
     reports={
         "M115": "FIRMWARE_NAME:Marlin 2.1.2.2 (simulated) PROTOCOL_VERSION:1.0 EXTRUDER_COUNT:1\n"
         "Cap:AUTOREPORT_TEMP:1\nCap:EMERGENCY_PARSER:0",
@@ -103,6 +107,7 @@ PERSONALITIES = {
         too_long=_MARLIN.too_long * 2,
         drops_repeats=False,
         advanced_ok=True,
+        boot_report=None,
         boot_s=5.0,
         emergency_parser=True,
         stop_delay_s=0.0,
@@ -128,6 +133,8 @@ PERSONALITIES = {
         unknown="Unknown {word[0]} code: {line}",
         halt=(_KILLED,),
         drops_repeats=False,
+        receive_bytes=127,
+        partial_line_s=2.0,
         stop_delay_s=0.0,
         halts_without_thermistor=True,
         min_temperature=175,
@@ -153,6 +160,7 @@ PERSONALITIES = {
         unknown="Error: Bad command: {line}",
         temperatures="T:22.0 /0.0 B:22.0 /0.0",
         halt=("Emergency Stop! Reset the controller to continue.",),
+        runaway=("Error: Heater 0 fault: temperature rising too slowly",),
         cold=("Warning: Tool 0 was not driven because its heater temperatures were not high enough",),
         framing="checksum only",
         max_line=255,
@@ -182,6 +190,7 @@ PERSONALITIES = {
         unknown='// Unknown command:"{word}"',
         temperatures="T0:0.0 /0.0",
         halt=("// Klipper state: Shutdown", "ok"),
+        runaway=("// Klipper state: Shutdown", "!! Heater extruder not heating at expected rate"),
         cold=("// Extrude below minimum temp", "!! Extrude below minimum temp"),
         framing="ignored",
         answers_blank_lines=True,

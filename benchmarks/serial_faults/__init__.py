@@ -1,0 +1,1 @@
+"""Faulty prints, judged from what the simulated motors really did."""
