@@ -128,7 +128,8 @@ def _ink_weights(sighting: Sighting) -> np.ndarray:
     """Favours hue over brightness where the ink has one, because shadow, glare and texture have none."""
     ink = sighting.contrast.sum(axis=0)
     bed = (sighting.bed_colour + 10) / np.linalg.norm(sighting.bed_colour + 10)
-    weights = ink - 0.6 * (ink @ bed) * bed
+    floor = 2 + np.trace(sighting.grain) / 15 + (0.05 * np.linalg.norm(ink) / len(sighting.contrast)) ** 2
+    weights = np.linalg.solve(floor * (np.eye(3) + 1.5 * np.outer(bed, bed)) + sighting.grain, ink)
     return weights / max(np.abs(weights).sum(), 1e-9)
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from vision.appearance import GREY, Look, without_bed
-from vision.edges import MERGED, bed_level, locate_edges, pair_edges, slopes, smoothed, unblur
-from vision.sampling import Frame, median, sample
+from vision.appearance import Look
+from vision.edges import MERGED, unblur
+from vision.finding import Found, find, shows_bed
+from vision.sampling import Frame, median
 from vision.scene import Pose
-from vision.stations import Stations
+from vision.stations import Stations, running_median
 
 _ZOOM_OUT = 3  # for a second look at stations where no bead was found
-_CLIPPED = 250
-_SOFTER, _PULL_GAIN = 1.35, 1.2
+_WIDE = 1.6  # times the target: from here on, two edges may belong to different lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,27 +24,27 @@ class Readings:
     width_mm: np.ndarray
     offset_mm: np.ndarray
     doubtful: np.ndarray  # the photo is to blame for the missing width, not the path's meeting itself
-
-
-@dataclass(frozen=True, eq=False)
-class _Found:
-    edges: np.ndarray  # (S, 2), in the look's samples
-    steepness: np.ndarray  # (S, 2), against a typical edge
-    pull: np.ndarray  # by how much the bead's shading has widened the span between the edges
-    bare: np.ndarray  # whether the path has the level of the bed, and no edges
+    hollow: float = 0.0  # the fraction of the usual bead that has the level of the bed
 
 
 def read(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look) -> Readings:
-    near = _find(frames, stations, pose, look, 1)
+    near = find(frames, stations, pose, look, 1)
     edges, steepness = near.edges, near.steepness
     target = stations.target_mm / look.pitch_mm
     edges[_is_clutter(near, stations.along_mm, target, look.blur)] = np.nan
+    wide = np.diff(np.where(np.isfinite(edges), edges, np.nan))[:, 0] / target
+    # A clear gel is hollow all along. Where only the wide stretches are, they span bed and a neighbour.
+    usual = (wide > 0.5) & (wide <= _WIDE)
+    usual = usual if usual.mean() > 0.1 else wide > 0.5
+    hollow = median(near.hollow[usual]) if usual.any() else 0.0
+    edges[(wide > _WIDE) & (near.hollow > hollow + 0.2)] = np.nan
     bare = near.bare & np.isnan(edges).any(axis=1)
     lost = np.flatnonzero(np.isnan(edges).any(axis=1))
     if len(lost):
         # A profile that lies wholly on a blob is as flat as one on the bare bed.
-        far = _find(frames, stations[lost], pose, look, _ZOOM_OUT)
+        far = find(frames, stations[lost], pose, look, _ZOOM_OUT)
         fat = (np.abs(far.edges).min(axis=1) > 1.2 * target[lost]) & (far.steepness.min(axis=1) > 0.6)
+        fat &= far.hollow < hollow + 0.2
         edges[lost] = np.where(fat[:, None], far.edges, np.nan)
         bare[lost] &= far.bare & ~fat & shows_bed(frames, stations[lost], pose, look.bed_grey)
 
@@ -54,6 +54,7 @@ def read(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look) ->
     width = unblur(span, np.nan_to_num(steepness.mean(axis=1), nan=1.0), look.blur)
     width -= np.nan_to_num(running_median(near.pull, stations.along_mm, 1.0)) * (span > 3 * look.blur)
     width_mm = np.where(bare, 0, width * look.pitch_mm)
+    width_mm[_is_spike(width_mm, stations.along_mm, stations.target_mm)] = np.nan
 
     # Under the wider bead of another pass, this one's cannot be told.
     apart_mm = np.hypot(*(stations.point_mm[stations.rival] - stations.point_mm).T)
@@ -62,10 +63,11 @@ def read(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look) ->
     )
     width_mm[buried] = np.nan
     crowded = buried | (edges == MERGED).any(axis=1)
-    return Readings(width_mm, np.where(buried, np.nan, centre * look.pitch_mm), np.isnan(width_mm) & ~crowded)
+    offset_mm = np.where(width_mm > 0, centre * look.pitch_mm, np.nan)
+    return Readings(width_mm, offset_mm, np.isnan(width_mm) & ~crowded, hollow)
 
 
-def _is_clutter(found: _Found, along_mm: np.ndarray, target: np.ndarray, blur: float) -> np.ndarray:
+def _is_clutter(found: Found, along_mm: np.ndarray, target: np.ndarray, blur: float) -> np.ndarray:
     """Pairs of edges that are too faint for their width, or short and beside the path."""
     right, left = np.where(np.isfinite(found.edges), found.edges, np.nan).T
     paired = np.isfinite(left + right)
@@ -96,92 +98,13 @@ def _spans(edges: np.ndarray, along_mm: np.ndarray, blur: float) -> tuple[np.nda
     return span, centre
 
 
-def _find(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look, zoom: int) -> _Found:
-    pitch_mm = look.pitch_mm * zoom
-    profiles = sample(frames, stations, pose, look.weights, pitch_mm, look.half)
-    plain, marks = without_bed(profiles, look.contrast)
-    level = smoothed(plain, look.find_sigma)
-    level = (level - bed_level(level)[:, None]) / look.contrast
-    slope = slopes(plain, look.find_sigma) / look.find_slope
-    target, reach = stations.target_mm / pitch_mm, np.maximum(profiles.in_view - 1, 0)
-    edges = pair_edges(level, slope, stations.room_mm / pitch_mm, reach, zoom * target, look.threshold, 4.0)
-    edges, steepness, _ = locate_edges(slopes(plain, look.place_sigma), edges, int(look.find_sigma + 0.5))
-
-    core = np.minimum(0.6 * target, stations.room_mm.min(axis=1) / pitch_mm / 2)
-    bare = (np.abs(_mean_between(level, -core / 2, core / 2)) < 0.35) & (reach.min(axis=1) > target)
-    if zoom == 1:
-        bare &= _mean_between(np.abs(slope), -core, core) < max(0.15, 0.6 * look.threshold)
-    else:
-        edges[_mean_between(level, -target, target) < 0.5] = np.nan
-    bed = (
-        look.bed
-        if profiles.empty is None
-        else np.maximum(_mean_between(profiles.empty, -core, core), look.bed)
-    )
-    bare &= _mean_between(profiles.photo, -core, core) - bed < 0.55 * look.contrast
-    if marks is not None:
-        # Where the bed was already the colour of ink, new ink does not show.
-        bare &= _mean_between(marks, -core, core) < 0.5 * look.contrast
-        for side in (0, 1):
-            at = np.where(np.isfinite(edges[:, side]), edges[:, side], 0)
-            hidden = _mean_between(marks, at - 2 * look.blur, at + 2 * look.blur) > 0.55 * look.contrast
-            edges[hidden, side] = np.nan
-    return _Found(edges * zoom, steepness / look.place_slope, _pull(plain, edges, look), bare)
-
-
-def _pull(profiles: np.ndarray, edges: np.ndarray, look: Look) -> np.ndarray:
-    """Shading beside an edge moves its steepest point, by more the more it is blurred.
-
-    So blurring further shows how far the photo's own blur has moved it.
-    """
-    sigma = round(np.sqrt(look.place_sigma**2 + (_SOFTER**2 - 1) * look.blur**2), 1)
-    softer, _, _ = locate_edges(slopes(profiles, sigma), edges, int(look.blur + 1))
-    span, softer_span = (np.diff(np.where(np.isfinite(pair), pair, np.nan))[:, 0] for pair in (edges, softer))
-    moved = unblur(softer_span, np.ones(1), _SOFTER * look.blur) - unblur(span, np.ones(1), look.blur)
-    return np.where(
-        span > 3 * _SOFTER * look.blur, np.clip(_PULL_GAIN * moved, -look.blur, look.blur), np.nan
-    )
-
-
-def shows_bed(frames: Sequence[Frame], stations: Stations, pose: Pose, bed_grey: float | None) -> np.ndarray:
-    """Whether each station is in view, and neither in glare nor behind something unlike the bed."""
-    profiles = sample(frames, stations, pose, GREY, median(stations.target_mm) / 2, 2)
-    grey, in_view = profiles.photo[:, 2], profiles.in_view.min(axis=1) > 1
-    if bed_grey is None:
-        bed_grey = median(grey[in_view]) if in_view.any() else 0.0
-    glare = (profiles.photo.max(axis=1) > _CLIPPED) & (bed_grey < _CLIPPED - 10)
-    return in_view & ~glare & (grey > 0.45 * bed_grey - 10) & (grey < 1.7 * bed_grey + 20)
-
-
 @njit(cache=True)
-def _mean_between(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    half, means = rows.shape[1] // 2, np.zeros(len(rows))
-    for s in range(len(rows)):
-        first, last = max(half + round(low[s]), 0), min(half + round(high[s]), 2 * half)
-        for i in range(first, last + 1):
-            means[s] += rows[s, i] / (last - first + 1)
-    return means
-
-
-@njit(cache=True)
-def running_median(values: np.ndarray, along_mm: np.ndarray, within_mm: float) -> np.ndarray:
-    """The median of the values that are known within that distance along the stroke."""
-    medians, window = np.full(len(values), np.nan), np.empty(len(values))
-    low = 0
-    for s in range(len(values)):
-        while along_mm[low] < along_mm[s] - within_mm:
-            low += 1
-        count = 0
-        for q in range(low, len(values)):
-            if along_mm[q] > along_mm[s] + within_mm:
-                break
-            if not np.isnan(values[q]):
-                at = count
-                while at and window[at - 1] > values[q]:
-                    window[at] = window[at - 1]
-                    at -= 1
-                window[at] = values[q]
-                count += 1
-        if count:
-            medians[s] = (window[count // 2] + window[(count - 1) // 2]) / 2
-    return medians
+def _is_spike(width_mm: np.ndarray, along_mm: np.ndarray, target_mm: np.ndarray) -> np.ndarray:
+    """Wide readings that are far shorter than they are wide: a line across the path, and no blob."""
+    spike = np.zeros(len(width_mm), np.bool_)
+    for s in np.flatnonzero(width_mm > _WIDE * target_mm):
+        first = np.searchsorted(along_mm, along_mm[s] - width_mm[s] / 2)
+        last = np.searchsorted(along_mm, along_mm[s] + width_mm[s] / 2)
+        around = width_mm[first:last]
+        spike[s] = (around > 0.6 * width_mm[s]).sum() < 0.4 * len(around)
+    return spike

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from vision.sampling import Frame, median, nearest_frame
-from vision.scene import Pose, resample
-from vision.stations import Stations, spread
+from vision.scene import Pose
+from vision.stations import Stations, straight_direction
+from vision.voting import TO_OPPONENT, from_above, ridge_between, vote
 
 MAX_TURN_RAD = np.radians(4.0)
 VOTERS = 96
-_FLANKS = (1.0, 2.1)  # in target widths from the path: one for beads near the target, one for fat ones
+# In target widths from the path: the core, a flank for beads near the target, and one for fat beads.
+_TAPS = np.array([0.4, 1.0, 2.1])
 _MAX_CELLS = 1500  # along a side of the search's picture
+_MAX_RIVALS = 12
+_FROM_OPPONENT = np.linalg.inv(TO_OPPONENT).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +30,14 @@ class Sighting:
     voters: Stations
     contrast: np.ndarray  # (voters, 3): the colour of the path, minus that of the bed beside it
     bed_colour: np.ndarray
+    grain: np.ndarray  # (3, 3): the covariance of the bed's colour from one spot to the next
 
 
 def search(
     frames: Sequence[Frame], stations: Stations, pivot_mm: np.ndarray, search_mm: float, fatten: float
 ) -> Sighting:
     """`fatten` looks for a bead that many times its target."""
-    voters = stations[spread(len(stations), VOTERS)]
+    voters = _choose_voters(stations)
     arms = voters.point_mm - pivot_mm
     radius_mm = max(float(np.hypot(*arms.T).max()), 1e-3)
     widths_mm = fatten * voters.target_mm
@@ -45,7 +49,7 @@ def search(
     swing = np.stack([-arms[:, 1], -arms[:, 0]], axis=1)[:, None] * angles[:, None]
     swing = np.rint(swing / cell_mm).astype(np.int64)
     across = voters.normal * (1, -1) * (widths_mm / cell_mm)[:, None]
-    taps = np.rint(across[:, None] * np.array([0.4, *_FLANKS])[:, None]).astype(np.int64)
+    taps = np.rint(across[:, None] * _TAPS[:, None]).astype(np.int64)
     margin_mm = (shifts + np.abs(swing).max() + np.abs(taps).max() + 2) * cell_mm
 
     votes = np.zeros((len(angles), 2 * shifts + 1, 3 * (2 * shifts + 1)), np.float32)
@@ -54,94 +58,69 @@ def search(
     for index, frame in enumerate(frames):
         own = np.flatnonzero(owner == index)
         if len(own):
-            picture, cells, colour = _from_above(frame, voters.point_mm[own], margin_mm, cell_mm)
-            _vote(picture.reshape(len(picture), -1), cells, taps[own], swing[own], votes)
+            picture, cells, colour = from_above(frame, voters.point_mm[own], margin_mm, cell_mm)
+            vote(picture.reshape(len(picture), -1), cells, taps[own], swing[own], votes)
             pictures.append((picture, cells, own, colour))
 
-    offsets = np.arange(-shifts, shifts + 1)
-    strength = np.sqrt(votes.reshape(len(angles), len(offsets), -1, 3) ** 2 @ np.ones(3, np.float32))
-    # Of two lines that fit alike the nearer wins, and nothing slides along a straight one.
-    distance = (offsets[:, None] ** 2 + offsets**2) / max(shifts, 1) ** 2
-    prior = (1 - 0.05 * (angles / MAX_TURN_RAD) ** 2)[:, None, None] / (1 + 0.2 * distance)
-    turn, row, column = np.unravel_index(np.argmax(strength * prior), strength.shape)
-    contrast = np.zeros((len(voters), 3))
-    for picture, cells, own, _ in pictures:
-        found = cells + swing[own, turn] + (offsets[column], offsets[row])
-        contrast[own] = _contrast(picture, found, taps[own])
-    pose = Pose(pivot_mm, cell_mm * np.array([offsets[column], -offsets[row]]), float(angles[turn]))
-    return Sighting(pose, fatten, float(strength[turn, row, column]), voters, contrast, pictures[0][3])
+    def colours_across(turn: int, row: int, column: int) -> np.ndarray:
+        """(voters, 7, 3), from the far flank on one side to that on the other."""
+        colours = np.zeros((len(voters), 7, 3))
+        steps = np.concatenate([-taps[:, ::-1], 0 * taps[:, :1], taps], axis=1)
+        for picture, cells, own, _ in pictures:
+            at = (cells + swing[own, turn] + (column - shifts, row - shifts))[:, None] + steps[own]
+            colours[own] = picture[at[..., 1], at[..., 0]]
+        return colours
+
+    strength = np.sqrt(votes.reshape(len(angles), 2 * shifts + 1, -1, 3) ** 2 @ np.ones(3, np.float32))
+    merit = strength * _prior(angles, shifts, straight_direction(stations) is not None)
+    peaks = _peaks(merit)
+    if len(peaks) > 1:
+        has_empty = frames[0].view.empty is not None
+        bed = np.zeros(3) if has_empty else np.median(pictures[0][0][::2, ::2], axis=(0, 1))
+        peaks.sort(key=lambda at: -merit[at] * _ink_odds(colours_across(*at)[owner >= 0], bed, has_empty))
+    turn, row, column = peaks[0]
+    colours = colours_across(turn, row, column)
+    core = colours[:, 2:5].mean(axis=1, keepdims=True)
+    contrast = ridge_between(core, colours[:, 1::-1], colours[:, 5:]).mean(axis=1) @ _FROM_OPPONENT
+    steps = np.diff(colours[:, [1, 5]], axis=0).reshape(-1, 3) @ _FROM_OPPONENT
+    steps = steps[np.argsort(np.abs(steps).sum(axis=1))[: len(steps) * 3 // 4]]  # without other lines
+    grain = steps.T @ steps / max(len(steps), 1)
+    pose = Pose(pivot_mm, cell_mm * np.array([column - shifts, shifts - row]), float(angles[turn]))
+    return Sighting(pose, fatten, float(strength[turn, row, column]), voters, contrast, pictures[0][3], grain)
 
 
-def _from_above(
-    frame: Frame, points_mm: np.ndarray, margin_mm: float, cell_mm: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A coarse picture around the points, less the empty bed; the points' cells in it; its mean colour."""
-    low, high = points_mm.min(axis=0) - margin_mm, points_mm.max(axis=0) + margin_mm
-    columns, rows = (np.ceil((high - low) / cell_mm).astype(int) + 1).tolist()
-    corner = (low[0] - cell_mm / 4, high[1] + cell_mm / 4)
-    maps = frame.view.grid_maps(corner, cell_mm / 2, (2 * columns, 2 * rows))
-
-    def shrunk(image: np.ndarray, shift_px: np.ndarray) -> np.ndarray:
-        fine = resample(image, (maps[0] + float(shift_px[0]), maps[1] + float(shift_px[1])))
-        return cv2.resize(fine, (columns, rows), interpolation=cv2.INTER_AREA).astype(np.float32)
-
-    picture = shrunk(frame.view.image, np.zeros(2))
-    colour = np.array(cv2.mean(picture)[:3])
-    if frame.view.empty is not None:
-        picture -= frame.empty_gain * shrunk(frame.view.empty, frame.empty_shift_px)
-    cells = np.rint((points_mm - (low[0], high[1])) / (cell_mm, -cell_mm)).astype(np.int64)
-    return picture, cells, colour
+def _choose_voters(stations: Stations) -> Stations:
+    """Rare directions get more than their share: only a raster's short turns place it along its rows."""
+    heading = np.rint(np.arctan2(*stations.normal.T) * (6 / np.pi)).astype(np.int64) % 6
+    share = np.cumsum(np.bincount(heading)[heading] ** -0.5)
+    return stations[np.unique(np.searchsorted(share, (np.arange(VOTERS) + 0.5) * (share[-1] / VOTERS)))]
 
 
-def _contrast(picture: np.ndarray, cells: np.ndarray, taps: np.ndarray) -> np.ndarray:
-    """The ridge that `_vote` counts, at one place for each voter and uncompressed."""
-    ahead, behind = cells[:, None] + taps, cells[:, None] - taps
-    left, right = picture[ahead[..., 1], ahead[..., 0]], picture[behind[..., 1], behind[..., 0]]
-    core = (picture[cells[:, 1], cells[:, 0]] + left[:, 0] + right[:, 0])[:, None] / 3
-    a, b = core - left[:, 1:], core - right[:, 1:]
-    return (np.maximum(np.minimum(a, b), 0) + np.minimum(np.maximum(a, b), 0)).mean(axis=1)
+def _prior(angles: np.ndarray, shifts: int, is_straight: bool) -> np.ndarray:
+    """Of two places that fit alike the nearer wins: firmly for a straight line, which any neighbour fits."""
+    offsets = np.arange(-shifts, shifts + 1) / max(shifts, 1)
+    distance = np.hypot(offsets[:, None], offsets)
+    nearness = np.exp(-0.45 * distance) if is_straight else 1 / (1 + 0.2 * distance**2)
+    return (1 - 0.05 * (angles / MAX_TURN_RAD) ** 2)[:, None, None] * nearness
 
 
-@njit(cache=True, fastmath=True)
-def _vote(
-    picture: np.ndarray, cells: np.ndarray, taps: np.ndarray, swing: np.ndarray, votes: np.ndarray
-) -> None:
-    """Adds each voter's ridge to every pose. A row of `picture` or `votes` holds three channels a cell.
+def _peaks(merit: np.ndarray) -> list[tuple[int, int, int]]:
+    """The turn, row and column of the best pose, and of those that rival it."""
+    best = merit.max(axis=0)
+    rows, columns = np.nonzero((best >= cv2.dilate(best, None)) & (best >= 0.55 * best.max()))
+    order = np.argsort(-best[rows, columns])[:_MAX_RIVALS]
+    return [(int(merit[:, y, x].argmax()), y, x) for y, x in zip(rows[order], columns[order], strict=True)]
 
-    A ridge differs from both flanks in the same sense, which the edge of a shadow does not. Its square root
-    counts, so that a long faint bead outvotes a short bright scratch.
-    """
-    span = votes.shape[1]
-    zero, third = np.float32(0), np.float32(1 / 3)
-    for v in range(len(cells)):
-        slack_x, slack_y = abs(swing[v, 0, 0]), abs(swing[v, 0, 1])
-        ridge = np.empty((span + 2 * slack_y, 3 * (span + 2 * slack_x)), np.float32)
-        x, top = 3 * (cells[v, 0] - span // 2 - slack_x), cells[v, 1] - span // 2 - slack_y
-        x0, x1, x2 = 3 * taps[v, 0, 0], 3 * taps[v, 1, 0], 3 * taps[v, 2, 0]
-        y0, y1, y2 = taps[v, 0, 1], taps[v, 1, 1], taps[v, 2, 1]
-        for row in range(len(ridge)):
-            y, out = top + row, ridge[row]
-            mid, left, right = picture[y, x:], picture[y + y0, x + x0 :], picture[y - y0, x - x0 :]
-            near_left, near_right = picture[y + y1, x + x1 :], picture[y - y1, x - x1 :]
-            far_left, far_right = picture[y + y2, x + x2 :], picture[y - y2, x - x2 :]
-            for i in range(len(out)):
-                core = (mid[i] + left[i] + right[i]) * third
-                a, b, c, d = (
-                    core - near_left[i],
-                    core - near_right[i],
-                    core - far_left[i],
-                    core - far_right[i],
-                )
-                total = (
-                    max(min(a, b), zero) + min(max(a, b), zero) + max(min(c, d), zero) + min(max(c, d), zero)
-                )
-                out[i] = np.copysign(np.sqrt(abs(total)), total)
-        for turn in range(len(votes)):
-            for row in range(span):
-                tally = votes[turn, row]
-                source = ridge[row + slack_y + swing[v, turn, 1], 3 * (slack_x + swing[v, turn, 0]) :]
-                for i in range(len(tally)):
-                    tally[i] += source[i]
+
+def _ink_odds(colours: np.ndarray, bed: np.ndarray, bed_is_known: bool) -> float:
+    """The strip of bed between two lines is a ridge too, but it has the bed's colour and the bed's grain."""
+    flanks_and_core = colours[:, 1::2]
+    right, core, left = np.linalg.norm(flanks_and_core - bed, axis=2).mean(axis=0)
+    apart = np.linalg.norm(flanks_and_core - colours[:, 3:4], axis=2).mean(axis=0).max()
+    unlike_bed = (core - (left + right) / 2) / (apart + 1)
+    grain = 2 + np.median(np.abs(np.diff(flanks_and_core, axis=0)).mean(axis=2), axis=0)
+    smoother = np.clip(np.log(grain[::2].mean() / grain[1]), -1, 1)
+    return float(np.exp((0.5 if bed_is_known else 0.15) * unlike_bed + 0.2 * smoother))
 
 
 def refine(pose: Pose, stations: Stations, offset_mm: np.ndarray) -> Pose:

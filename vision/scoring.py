@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from vision.appearance import learn_look
-from vision.reading import Readings, read, shows_bed
+from vision.finding import shows_bed
+from vision.patches import read_patches
+from vision.reading import Readings, read
 from vision.registration import VOTERS, Sighting, refine, search
 from vision.results import Scoring, SegmentScore
 from vision.sampling import Frame, median, nearest_frame, prepare
 from vision.scene import Pose, Track, View
-from vision.sliding import slide_to_ends, straight_direction
-from vision.stations import Stations, place_stations, spread
+from vision.sliding import slide_to_ends
+from vision.stations import Stations, place_stations, spread, straight_direction
 from vision.summary import summarise
 
 _MIN_BEAD_PX = 2.0
@@ -48,7 +50,7 @@ def score(views: Sequence[View], track: Track, *, search_mm: float = 2.5) -> Sco
     found = _attempt(frames, track, stations, search_mm, 1.0)
     if found is None or found.centred < 0.75:
         fat = _attempt(frames, track, stations, search_mm, _FAT)
-        if fat and (found is None or fat.centred > 1.15 * found.centred):
+        if fat and (found is None or _supersedes(fat, found, stations)):
             found = fat
     if found is None:
         bare = shows_bed(frames, stations, Pose(track.centre_mm, np.zeros(2)), None)
@@ -75,7 +77,18 @@ def _attempt(
     if (direction := straight_direction(stations)) is not None:
         pose = slide_to_ends(frames, track, direction, pose, look, search_mm)
     readings = read(frames, stations, pose, look)
-    return _Attempt(sighting, pose, readings) if _is_bead(stations, readings) else None
+    if not _is_bead(stations, readings):
+        return None
+    return _Attempt(sighting, pose, read_patches(frames, stations, pose, sighting, readings))
+
+
+def _supersedes(fat: _Attempt, found: _Attempt, stations: Stations) -> bool:
+    """A fat bead explains a thin one along its edge or its highlight, but not a sound one beside it."""
+    apart = fat.pose.place(stations.point_mm) - found.pose.place(stations.point_mm)
+    within = np.abs((apart * stations.normal).sum(axis=1)) < 0.6 * fat.readings.width_mm
+    explains = within.sum() > 0.5 * (fat.readings.width_mm > 0).sum()
+    is_solid = fat.readings.hollow < found.readings.hollow + 0.15  # and not several lines side by side
+    return fat.centred > 1.15 * found.centred and ((explains and is_solid) or found.centred < 0.3)
 
 
 def _unseen(track: Track, note: str) -> Scoring:

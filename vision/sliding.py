@@ -9,15 +9,9 @@ from vision.appearance import Look
 from vision.reading import read
 from vision.sampling import Frame
 from vision.scene import Pose, Track
-from vision.stations import Stations, place_stations, spread
+from vision.stations import place_stations, spread
 
 _MAX_STROKES = 6
-
-
-def straight_direction(stations: Stations) -> np.ndarray | None:
-    """The direction of a track whose segments are all parallel."""
-    direction = stations.normal[0, ::-1] * (1, -1)
-    return direction if np.abs(stations.normal @ direction).max() < 0.05 else None
 
 
 def slide_to_ends(
@@ -39,7 +33,7 @@ def slide_to_ends(
     stations = place_stations(probes, spacing_mm=0.15)
     # On a short stroke the two probes overlap, which is not the path meeting itself.
     stations = replace(stations, room_mm=np.full_like(stations.room_mm, 1e3), rival=np.arange(len(stations)))
-    widths_mm = np.nan_to_num(read(frames, stations, pose, look).width_mm).reshape(len(ends), -1)
+    widths_mm = read(frames, stations, pose, look).width_mm.reshape(len(ends), -1)
     step_mm = 2 * reach_mm / widths_mm.shape[1]
 
     beyond_mm, caps_mm = np.array([_ink_end(*end, step_mm) for end in zip(widths_mm, targets, strict=True)]).T
@@ -56,10 +50,16 @@ def slide_to_ends(
 
 
 def _ink_end(width_mm: np.ndarray, target_mm: float, step_mm: float) -> tuple[float, float]:
-    """How far along the widths the bead ends, and the radius of its cap."""
-    inked = np.flatnonzero(width_mm > 0.3 * max(width_mm.max(), target_mm))
-    # What lies beyond the first real break is another line.
-    inked = inked[: np.argmax(np.append(np.diff(inked), np.inf) > 4) + 1]
+    """How far along the widths the bead ends, and the radius of its cap. It should end at their middle."""
+    middle, known_mm = len(width_mm) // 2, np.nan_to_num(width_mm)
+    inked = np.flatnonzero(known_mm > 0.3 * max(np.quantile(known_mm, 0.7), target_mm))
+    # A break within the stroke is a gap. What starts again beyond its end is another line.
+    resumes = np.append(inked[1:], np.inf)
+    inked = inked[: np.argmax((resumes - inked > 4) & (resumes > middle)) + 1] if len(inked) else inked
     if len(inked) < 4:
         return -np.inf, 0.0
-    return (inked[-1] + 1) * step_mm, width_mm[inked[-int(1.5 * target_mm / step_mm + 1) :]].max() / 2
+    cap_mm = known_mm[inked[-int(1.5 * target_mm / step_mm + 1) :]].max() / 2
+    after = width_mm[inked[-1] + 1 : max(middle, inked[-1] + 7)]
+    if len(after) and np.mean(after == 0) < 0.3:  # it has gone out of sight, which is no end
+        return middle * step_mm + cap_mm, cap_mm
+    return (inked[-1] + 1) * step_mm, cap_mm

@@ -52,6 +52,12 @@ def place_stations(track: Track, spacing_mm: float = SPACING_MM) -> Stations:
     return Stations(point, normal, (length / counts)[segment], along, target, segment, room, rival)
 
 
+def straight_direction(stations: Stations) -> np.ndarray | None:
+    """The direction of a track whose segments are all parallel."""
+    direction = stations.normal[0, ::-1] * (1, -1)
+    return direction if np.abs(stations.normal @ direction).max() < 0.05 else None
+
+
 def spread(count: int, at_most: int) -> np.ndarray:
     """Indices spread evenly over `count` items."""
     chosen = min(count, at_most)
@@ -93,3 +99,27 @@ def _room(
                     if square < 2 * abs(across) * room[s, side]:
                         room[s, side] = square / (2 * abs(across))
     return room, rival
+
+
+@njit(cache=True)
+def running_median(values: np.ndarray, along_mm: np.ndarray, within_mm: float) -> np.ndarray:
+    """The median of the values that are known within that distance along the stroke."""
+    medians, window = np.full(len(values), np.nan), np.empty(len(values))
+    low = 0
+    for s in range(len(values)):
+        while along_mm[low] < along_mm[s] - within_mm:
+            low += 1
+        count = 0
+        for q in range(low, len(values)):
+            if along_mm[q] > along_mm[s] + within_mm:
+                break
+            if not np.isnan(values[q]):
+                at = count
+                while at and window[at - 1] > values[q]:
+                    window[at] = window[at - 1]
+                    at -= 1
+                window[at] = values[q]
+                count += 1
+        if count:
+            medians[s] = (window[count // 2] + window[(count - 1) // 2]) / 2
+    return medians

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vision.reading import Readings, running_median
+from vision.reading import Readings
 from vision.results import SegmentScore, Status
 from vision.scene import Track
-from vision.stations import STROKE_BREAK_MM, Stations
+from vision.stations import STROKE_BREAK_MM, Stations, running_median
 
 _BULGE = 1.5  # a blob is this many times the target, and this many times the bead around it
 _FLAGGED = 0.2  # of a segment's length, for it to be called a gap or a blob
