@@ -8,6 +8,7 @@ from drivers.cameras.base import Camera, CameraError
 
 LATENCY_S = 0.25
 RTSP_LATENCY_S = 1.0  # video encoders hold frames back
+V4L = Path("/dev/v4l")
 
 
 def open_camera(
@@ -48,6 +49,12 @@ def open_camera(
     return DeviceCamera(
         int(text) if text.isdecimal() else Path(text), values, size_px, lock, timeout_s, latency_s
     )
+
+
+def list_cameras() -> list[str]:
+    """The paths that Linux keeps for each camera across restarts. Other systems have only numbers."""
+    # A camera's further nodes carry metadata. Two of one model may share an id, but never a socket.
+    return [str(path) for kind in ("by-id", "by-path") for path in sorted(V4L.glob(f"{kind}/*-index0"))]
 
 
 def _scheme(source: str) -> str:

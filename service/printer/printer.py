@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import BaseModel
 
 from drivers.cameras import Camera, CameraError
-from drivers.gcode import Program, relieve_and_lift, script, travel_to
+from drivers.gcode import Program, move_to, relieve_and_lift, script, travel_to
 from drivers.link import EmergencyStop, Firmware, Link, LinkError, RunReport
 from service.printer.hardware import Hardware
 from service.printer.profile import Detected, Profile, Viewpoint
@@ -23,6 +24,19 @@ class Photo:
     anchor_mm: Point
 
 
+class Zeroing(BaseModel, frozen=True, use_attribute_docstrings=True):
+    """How far the zeroing of the tip has come."""
+
+    points_mm: list[Point]
+    touched_mm: list[float] = []
+    """The Z at which the tip met the gauge, for the points that are done. It stands over the next."""
+    z_mm: float
+    lowest_z_mm: float
+    gauge_mm: float
+    done: bool = False
+    """The last point was touched, and the bed's plane is stored."""
+
+
 class Printer:
     """One thread drives it; `emergency_stop` may come from any other."""
 
@@ -32,7 +46,9 @@ class Printer:
         self.firmware: Firmware | None = None
         self.homed = False
         self.parked = True
-        self.jogged_to_mm: tuple[float, float, float] | None = None  # until any other program runs
+        # These two last until any other program runs, or the port is closed.
+        self.jogged_to_mm: tuple[float, float, float] | None = None
+        self.zeroing: Zeroing | None = None
         self.stops = 0
         self._stops_released = 0
         self._link: Link | None = None
@@ -79,6 +95,7 @@ class Printer:
 
     def disconnect(self) -> None:
         link, self._link, self.homed = self._link, None, False
+        self.jogged_to_mm = self.zeroing = None
         if link:
             link.close()
 
@@ -89,8 +106,13 @@ class Printer:
 
     def run(self, program: Program, should_abort: Callable[[], bool] = lambda: False) -> RunReport:
         """Sends a program and waits until its motion has ended."""
-        self.parked, self.jogged_to_mm = False, None
+        self.parked, self.jogged_to_mm, self.zeroing = False, None, None
         return self._live_link().run(program, should_abort)
+
+    def jog(self, x_mm: float, y_mm: float, z_mm: float) -> None:
+        """To the firmware's own coordinates. It crosses at travel height or above."""
+        self.run(move_to(self.profile.machine, x_mm, y_mm, z_mm, from_mm=self.jogged_to_mm))
+        self.jogged_to_mm = x_mm, y_mm, z_mm
 
     def run_script(self, gcode: str) -> Program:
         program = script(gcode, self.profile.machine)
@@ -99,6 +121,10 @@ class Printer:
         return program
 
     def home(self) -> None:
+        if self.jogged_to_mm:  # the tip may be down on the bed, and homing crosses it
+            x_mm, y_mm, z_mm = self.jogged_to_mm
+            self.jog(x_mm, y_mm, max(z_mm, self.profile.machine.safe_z_mm))
+        self.homed = False
         self.run_script(self.profile.settings.home_gcode)
         self.homed = True
 
@@ -164,7 +190,7 @@ class Printer:
                 continue
             if (size_px := self.profile.detected.size_px) != expected_px:
                 raise CameraError(
-                    f"The camera's pictures are {size_px} px, not the {expected_px} px that it was set up with. "
+                    f"The camera gives {size_px} px, not the {expected_px} px that it was set up with. "
                     "Restore its resolution, or calibrate it again."
                 )
             fault = frame_fault(

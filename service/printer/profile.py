@@ -1,5 +1,6 @@
 """All that is known of a printer, from its settings, its firmware and its calibration."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from drivers.gcode import LimitError, Machine, script
-from service.errors import InputError
+from service.errors import ConflictError, InputError
 from service.settings import Point, PrinterSettings, Rectangle
 from vision import CameraModel, plan_tiles
 from vision.calibration import Lens
@@ -17,6 +18,10 @@ _PRIME_SHARE = 0.5  # of the plunger's top speed
 _HOOKS = ("home_gcode", "start_gcode", "wipe_gcode", "park_gcode", "clear_bed_gcode")
 _Z_SPEED_MM_S = 5.0
 _MAX_SPEED_MM_S = 200.0
+_MAX_TILED_PIXELS = 250_000_000  # a print's photos, before and after, are all in memory to be scored
+_PHOTO_HEIGHT_SLACK_MM = 0.5  # under 1% of the scale, for a camera 50 mm or more from the bed
+
+Basis = dict[str, str | float | None]  # the settings on which a calibration rests, by their names
 
 
 class Detected(BaseModel, frozen=True):
@@ -34,9 +39,12 @@ class Detected(BaseModel, frozen=True):
 
 
 class Calibration(BaseModel, frozen=True):
+    bed_plane: tuple[float, float, float] = (0.0, 0.0, 0.0)  # the substrate's height above the settings'
+    zero_basis: Basis = {}  # empty until the tip has been zeroed
     lens: Lens | None = None
     camera: CameraModel | None = None
-    bed_plane: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    camera_basis: Basis = {}
+    photo_z_mm: float | None = None
 
 
 @dataclass(frozen=True)
@@ -104,16 +112,84 @@ class Profile:
         except LimitError as error:
             raise InputError(f"{name}, {setting}: {error}") from error
 
+    def surface_z_mm(self, x_mm: float, y_mm: float) -> float:
+        """The Z at which the tip touches the substrate."""
+        return self.settings.substrate_z_mm + self.machine.bed_z_mm(x_mm, y_mm)
+
+    @property
+    def photo_z_mm(self) -> float:
+        x0, y0, x1, y1 = self.settings.print_area_mm
+        return self.settings.travel_z_mm + self.machine.bed_z_mm((x0 + x1) / 2, (y0 + y1) / 2)
+
+    @property
+    def zero_basis(self) -> Basis:
+        settings = self.settings
+        return {
+            "tip": settings.tip,
+            "substrate": settings.substrate,
+            "home_gcode": settings.home_gcode,
+            "print_z_mm less standoff_mm": round(settings.substrate_z_mm, 4),
+        }
+
+    @property
+    def camera_basis(self) -> Basis:
+        camera = self.settings.camera
+        return {
+            "camera.mount": camera.mount,
+            "camera.bed_moves": camera.bed_moves,
+            "camera.focus": camera.focus,
+        }
+
+    @property
+    def zero_outdated(self) -> str | None:
+        """What has changed since the tip was zeroed."""
+        return _changed(self.calibration.zero_basis, self.zero_basis)
+
+    @property
+    def camera_outdated(self) -> str | None:
+        """What has changed since the camera's view of the bed was calibrated."""
+        then_mm = self.calibration.photo_z_mm
+        if then_mm is not None and abs(self.photo_z_mm - then_mm) > _PHOTO_HEIGHT_SLACK_MM:
+            return "the height at which photos are taken"
+        return _changed(self.calibration.camera_basis, self.camera_basis)
+
+    def check_zero(self) -> None:
+        """Neither the old zero nor none at all is safe for another tip or substrate."""
+        if changed := self.zero_outdated:
+            raise ConflictError(
+                f"Since the tip was zeroed, {changed} changed. Zero it again with `beadloop calibrate zero`."
+            )
+
+    def check_calibration(self) -> None:
+        self.check_zero()
+        if changed := self.camera_outdated:
+            raise ConflictError(
+                f"Since the camera was calibrated, {changed} changed. Run `beadloop calibrate bed` again."
+            )
+
     def viewpoint(self, anchor_mm: Point) -> Viewpoint:
         """The nearest that the nozzle can bring the camera to `anchor_mm`."""
-        camera, travel = self.settings.camera, self.settings.travel_mm
+        camera, (low, high) = self.settings.camera, np.reshape(self.settings.travel_mm, (2, 2))
         # Along an axis on which the camera stays put, the nozzle only has to be out of the picture.
-        clear_mm = camera.nozzle_clear_mm or travel[:2]
-        x, y = (
-            np.where(camera.follows, np.clip(anchor_mm, travel[:2], travel[2:]), clear_mm).round(2).tolist()
-        )
-        return Viewpoint((x, y), (x * camera.follows[0], y * camera.follows[1]))
+        clear_mm = camera.nozzle_clear_mm or np.where(camera.offset_mm < (low + high) / 2, high, low)
+        return self.viewpoint_of(np.where(camera.follows, np.round(anchor_mm, 2), clear_mm))
+
+    def viewpoint_of(self, nozzle_mm: np.ndarray) -> Viewpoint:
+        """With the nozzle as near to `nozzle_mm` as it may go."""
+        travel, follows = self.settings.travel_mm, self.settings.camera.follows
+        x, y = np.clip(nozzle_mm, travel[:2], travel[2:]).astype(float).tolist()
+        return Viewpoint((x, y), (x * follows[0], y * follows[1]))
 
     def viewpoints(self, bounds_mm: Rectangle) -> list[Viewpoint]:
         """The photos that cover a rectangle of the bed."""
-        return list(dict.fromkeys(self.viewpoint(anchor) for anchor in plan_tiles(bounds_mm, self.camera)))
+        anchors = plan_tiles(bounds_mm, self.camera)
+        if len(anchors) > (most := max(1, _MAX_TILED_PIXELS // math.prod(self.camera.size_px))):
+            raise InputError(
+                f"The shape would take {len(anchors)} photos, and a print can have {most} of this size. "
+                "Make it smaller, or move the camera further away."
+            )
+        return list(dict.fromkeys(self.viewpoint(anchor) for anchor in anchors))
+
+
+def _changed(then: Basis, present: Basis) -> str | None:
+    return " and ".join(name for name, value in then.items() if present[name] != value) or None
