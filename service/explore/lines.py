@@ -17,15 +17,13 @@ _FEWEST_SEGMENTS = 4
 _BROKEN_GAP = 0.2  # the share without ink; a bubble leaves less
 _POOLED_ROUGHNESS = 0.08  # the width's scatter about its trend, over its mean
 _SETTLED_LAGS = 3.0
-_SETTLED_SHARE = 0.08  # how far the ink seen may be from the ink asked for
 _STARVED = 0.2  # with less of its flow than this, a line says nothing about its settings
 
 
 @dataclass(frozen=True)
 class PrintedPlate:
     episode: int
-    settings: Floats  # (S, 3)
-    control: int
+    settings: Floats  # (S, 3), the control line's first
     path: Path
     actions: Actions
     scoring: Scoring
@@ -51,7 +49,7 @@ def judge(space: Space, plates: Sequence[PrintedPlate]) -> tuple[list[Line], Lag
     laid_ul = {plate.episode: lag.laid_ul(plate.path, plate.actions) for plate in plates}
     flat = [reading for own in readings for reading in own]
     gains = {regime: _gain([r for r in flat if r.regime == regime], laid_ul) for regime in Regime}
-    return [_line(space, r, lag, gains) for r in flat if r.line != r.plate.control], lag
+    return [_line(space, r, lag, gains) for r in flat if r.line > 0], lag
 
 
 def _read(plate: PrintedPlate) -> list[_Reading]:
@@ -118,7 +116,7 @@ def _line(space: Space, reading: _Reading, lag: Lag, gains: dict[Regime, float])
         asked_ul = space.area_mm2(setting)[0] * plate.path.length_mm[judged].sum()
         share = reading.seen_ul[judged].sum() / gains[regime] / asked_ul
         run_in_s = _JUDGED_FROM * plate.path.length_mm[plate.path.stroke == reading.line].sum() / speed_mm_s
-        settled = run_in_s > _SETTLED_LAGS * lag.seconds(flow_ul_s) or abs(share - 1) < _SETTLED_SHARE
+        settled = run_in_s > _SETTLED_LAGS * lag.seconds(flow_ul_s)
     return Line(
         episode=plate.episode,
         speed_mm_s=speed_mm_s,

@@ -50,7 +50,7 @@ class Map:
     @cached_property
     def _spread(self) -> TreedGP | None:
         """The logarithm of the measured width over the ideal one."""
-        lines = [line for line in self.lines if line.regime == Regime.CLEAN and line.settled]
+        lines = [line for line in self.lines if line.regime == Regime.CLEAN]
         if not lines:
             return None
         settings, widths_mm = _delivered(lines), np.array([line.width_mm for line in lines])

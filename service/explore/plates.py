@@ -22,15 +22,13 @@ _LANE_WIDTHS, _LANE_MARGIN_MM = 0.9, 1.0
 class Plate:
     job: Job
     actions: Actions
-    settings: Floats  # (S, 3) in the order of printing
-    control: int  # which line
+    settings: Floats  # (S, 3) in the order of printing; the first is the control line's
 
 
 def lay_out(space: Space, tests: Floats, line_mm: float, lag: Lag, profile: Profile) -> Plate:
-    """Lines go in order of rising flow: pressure that is left over from a slower line hardly shows."""
-    settings = np.vstack([_control(space), tests])
-    order = np.argsort(space.flow_ul_s(settings), kind="stable")
-    settings = settings[order]
+    """The control line goes first, and takes up whatever the last plate left in the tip. The others go in
+    order of rising flow, since pressure that is left over from a lower flow hardly shows."""
+    settings = np.vstack([_control(space), tests[np.argsort(space.flow_ul_s(tests), kind="stable")]])
     # The target only tells the camera what to look for.
     targets_mm = np.maximum(space.ideal_width_mm(settings), MIN_BEAD_PX / profile.camera.px_per_mm)
     lanes_mm = 2 * (_LANE_WIDTHS * targets_mm + _LANE_MARGIN_MM)
@@ -41,7 +39,7 @@ def lay_out(space: Space, tests: Floats, line_mm: float, lag: Lag, profile: Prof
     )
     lifts_mm = settings[:, STANDOFF] - profile.settings.standoff_mm
     job = Job(segment(Shape("test lines", strokes)), profile, lifts_mm)
-    return Plate(job, _actions(space, settings, job, lag), settings, int(order.argmin()))
+    return Plate(job, _actions(space, settings, job, lag), settings)
 
 
 def _control(space: Space) -> Floats:

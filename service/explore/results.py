@@ -37,10 +37,8 @@ def plates_of(session: Session, campaign_id: int) -> list[PrintedPlate]:
             continue
         if scoring := current_scoring(session, episode):
             printed = PrintRecord.from_data(episode.record)
-            settings, control = np.array(printed.detail["settings"]), printed.detail["control"]
-            plates.append(
-                PrintedPlate(episode.number, settings, control, printed.path, printed.actions, scoring)
-            )
+            settings = np.array(printed.detail["settings"])
+            plates.append(PrintedPlate(episode.number, settings, printed.path, printed.actions, scoring))
     return plates
 
 

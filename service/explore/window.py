@@ -34,6 +34,7 @@ class Line(Setting):
     regime: Regime | None
     """None if the line could not be seen, or its flow had not arrived."""
     settled: bool
+    """The judged part began at least three lags after the line did."""
     delivered_flow: float
     """`flow` if it had settled, and otherwise the flow that the camera saw. The map uses this."""
     width_mm: float | None

@@ -42,7 +42,7 @@ class Exploring:
             with turn.lab.db.write() as session:
                 locked_campaign(session, turn.campaign.id)[1].result = found.window.model_dump(mode="json")
         plate = lay_out(space, found.next_settings, ranges.line_mm, found.lag, turn.profile)
-        detail = {"settings": plate.settings.tolist(), "control": plate.control}
+        detail = {"settings": plate.settings.tolist()}
         return Trial(plate.job, Role.EXPLORE, actions=plate.actions, detail=detail)
 
     def conclude(self, turn: Turn) -> Json | None:

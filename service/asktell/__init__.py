@@ -1,0 +1,1 @@
+"""Stored ask/tell studies: adaptive sampling for experiments that run elsewhere."""
