@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from service.cli.health import health
 from service.cli.options import TERMINAL, ConfigOption, lab_at, say
 from service.errors import InputError
 
@@ -57,6 +58,3 @@ def restore(
 
 def _contents(counts: dict[str, int]) -> str:
     return " ".join(f"{name.capitalize()}: {counts[name]}." for name in ("campaigns", "episodes", "photos"))
-
-
-COMMANDS = [export, backup, restore]
