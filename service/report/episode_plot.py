@@ -1,9 +1,12 @@
 """One print along its path: the bead's width over the plunger moves that made it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sqlalchemy.orm import Session
 
 from optimizer.printing import Floats, bead_area_mm2
+from service.lab.takeaway import PredictedSegment, Takeaway
 from service.lab.views import EpisodeDetail, SegmentView
 from service.report.chart import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, Chart, Panel, Series
 from service.storage.tables import SetupRow
@@ -61,5 +64,28 @@ def episode_plot(session: Session, episode: EpisodeDetail) -> Chart:
     )
 
 
-def _column(segments: list[SegmentView], name: str) -> Floats:
+def takeaway_plot(made: Takeaway, simulated: bool) -> Chart:
+    """What the model expects of G-code that was never printed, beside what it expects of nominal flow."""
+    segments = made.segments
+    number = np.arange(1.0, len(segments) + 1)
+    steps = np.repeat(np.append(0, number) + 0.5, 2)[1:-1]
+    band = (_column(segments, "low_mm"), _column(segments, "high_mm"))
+    series = [
+        Series("target", steps, np.repeat(_column(segments, "target_mm"), 2), INK, "solid"),
+        Series("this G-code, 90% band", number, _column(segments, "predicted_mm"), BLUE, "dashed", None, band),
+        Series("nominal flow", number, _column(segments, "nominal_mm"), ORANGE, marker="square"),
+    ]
+    return Chart(
+        name="predicted-widths",
+        title="Predicted bead width of the compensated G-code and of nominal flow",
+        x_label="segment",
+        panels=[Panel("predicted width (mm)", series)],
+        header=["segment", *PredictedSegment.model_fields],
+        rows=[(index, *dict(segment).values()) for index, segment in enumerate(segments, 1)],
+        whole_x=True,
+        simulated=simulated,
+    )
+
+
+def _column(segments: Sequence[SegmentView | PredictedSegment], name: str) -> Floats:
     return np.array([getattr(segment, name) for segment in segments], dtype=float)

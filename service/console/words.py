@@ -1,0 +1,39 @@
+"""The lab's states and events as the console words them."""
+
+from service.storage.states import Hold
+from service.storage.tables import EventRow
+
+KINDS = {"learn": "Learning", "validate": "Validation", "explore": "Window map"}
+HOLDS = {
+    Hold.EMERGENCY_STOP: "Emergency stop",
+    Hold.CRASH: "The worker stopped",
+    Hold.PRINTER_FAULT: "Printer fault",
+    Hold.BED_FULL: "The bed is full",
+    Hold.SYRINGE_LOW: "The syringe is low",
+    Hold.MATERIAL_CHANGE: "Another material is needed",
+    Hold.CLOG: "The tip may be clogged",
+    Hold.CAMERA_FAULT: "Camera fault",
+    Hold.CAMPAIGN_FAILED: "A campaign failed",
+}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def happening(event: EventRow) -> str:
+    subject, _, what = event.kind.replace("_", " ").partition(".")
+    detail = event.detail
+    if subject == "episode":
+        subject = f"print {detail.get('number', '')}".strip()
+    elif subject == "campaign":
+        subject = f"campaign {event.campaign_id}"
+    if what == "requested":
+        what = f"asked to be {detail['state']}"
+    done = ["The bed was cleared."] if detail.get("bed_cleared") else []
+    if detail.get("syringe_ml"):
+        done.append(f"A syringe of {detail['syringe_ml']:g} ml was loaded.")
+    return " ".join([f"{subject.capitalize()}: {what}.", *done, detail.get("message") or ""]).strip()
