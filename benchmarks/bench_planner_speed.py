@@ -1,13 +1,12 @@
 """Refitting and planning against a stock GP's fit, and how they grow with the history and the shape."""
 
-import tracemalloc
-import warnings
 from functools import partial
 
 import numpy as np
-import psutil
 
+from benchmarks.memory import peak_memory
 from benchmarks.reporting import median_seconds, print_table, print_target
+from benchmarks.stock_gp import stock_fit_seconds
 from optimizer.flow import FlowPlanner
 from optimizer.flow.forecasting import values_for
 from optimizer.flow.model import read_model
@@ -80,37 +79,22 @@ def _refit_and_plan(history: list[Observation], previous: ModelData | None) -> N
 
 
 def _memory_gb(history: list[Observation]) -> float:
-    """All that the process holds, the history and torch included, plus the most that a refit allocates."""
-    tracemalloc.start()
-    _refit_and_plan(history, None)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return (psutil.Process().memory_info().rss + peak) / 1e9
+    """Of the whole process, with the history and torch."""
+    with peak_memory() as peak_mb:
+        _refit_and_plan(history, None)
+    return peak_mb() / 1000
 
 
 def _stock_fit_seconds(history: list[Observation], model: ModelData) -> float:
-    """BoTorch's defaults, on the same prints' widths, over the inputs of the planner's own GP."""
-    import torch
-    from botorch.fit import fit_gpytorch_mll
-    from botorch.models import SingleTaskGP
-    from botorch.models.transforms import Normalize
-    from gpytorch.mlls import ExactMarginalLogLikelihood
-
+    """On the same prints' widths, over the inputs of the planner's own GP."""
     known, features = read_model(model), []
     for each in history:
         timeline = build_timeline(each.path, each.plunger, known.reference)
         values = values_for(known, each.plunger)
         features.append(area_and_features(values, timeline, timeline.amounts(each.actions))[1])
     width_mm = np.concatenate([each.width_mm for each in history])
-    X, y = (torch.tensor(each[~np.isnan(width_mm)]) for each in (np.vstack(features), width_mm[:, None]))
-
-    def fit() -> None:
-        gp = SingleTaskGP(X, y, input_transform=Normalize(X.shape[1]))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            fit_gpytorch_mll(ExactMarginalLogLikelihood(gp.likelihood, gp))
-
-    return median_seconds(fit, 1)
+    seen = ~np.isnan(width_mm)
+    return stock_fit_seconds(np.vstack(features)[seen], width_mm[seen])
 
 
 def _long_path(lab: SimulatedLab, segments: int) -> Path:

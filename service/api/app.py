@@ -12,17 +12,51 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
 from service.api.access import Keys
-from service.api.routes import campaigns, episodes, events, health, materials, printers, shapes, tokens
+from service.api.routes import (
+    campaigns,
+    commissioning,
+    episodes,
+    events,
+    explorations,
+    exports,
+    health,
+    materials,
+    metrics,
+    printers,
+    reports,
+    schedules,
+    shapes,
+    studies,
+    tokens,
+)
 from service.errors import ConflictError, InputError, NotFoundError, explain
 from service.lab.lab import SOFTWARE_VERSION, Lab
+from service.lab.schedules import fire_due
 from service.lab.shapes import store_builtin_shapes
 from service.lab.thinker import Thinker
 from service.shapes import MAX_FILE_BYTES
 from service.storage.database import UNAVAILABLE
 
-_ROUTES = (shapes, campaigns, episodes, printers, materials, events, tokens, health)
+_ROUTES = (
+    shapes,
+    campaigns,
+    episodes,
+    reports,
+    exports,
+    schedules,
+    explorations,
+    studies,
+    printers,
+    commissioning,
+    materials,
+    events,
+    metrics,
+    tokens,
+    health,
+)
 _STATUS = {NotFoundError: 404, ConflictError: 409, InputError: 422}
 _KEYS_REFRESH_S = 2.0
+_SCHEDULES_POLL_S = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +103,10 @@ def _replying(
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    chores = [asyncio.create_task(_repeat(app.state.keys.refresh, _KEYS_REFRESH_S))]
+    chores = [
+        asyncio.create_task(_repeat(app.state.keys.refresh, _KEYS_REFRESH_S)),
+        asyncio.create_task(_repeat(lambda: fire_due(app.state.lab), _SCHEDULES_POLL_S)),
+    ]
     try:
         yield
     finally:

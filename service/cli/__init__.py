@@ -5,7 +5,21 @@ from collections.abc import Callable
 
 import typer
 
-from service.cli import operate, run, score, serve, shape, takeaway
+from service.cli import (
+    archive,
+    calibrate,
+    commissioning,
+    demo,
+    explore,
+    health,
+    operate,
+    run,
+    score,
+    serve,
+    shape,
+    study,
+    takeaway,
+)
 from service.errors import InputError
 from service.logs import configure_logging
 
@@ -16,22 +30,35 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+_SETTING_UP = "Setting up a printer"
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Printing": [run.run, operate.confirm, operate.stop, serve.serve, serve.worker],
-    "Drawings, photos and materials": [
+    "With no hardware": [demo.demo, serve.virtual_printer, study.study],
+    "Printing": [run.run, explore.explore, operate.confirm, operate.stop, serve.serve, serve.worker],
+    "Drawings, photos and results": [
         shape.shape,
         score.score,
         takeaway.gcode,
+        demo.report,
+        archive.export,
         takeaway.materials,
         takeaway.export_material,
         takeaway.import_material,
     ],
-    "Simulation": [serve.virtual_printer],
-    "Administration": [serve.token],
+    _SETTING_UP: [
+        commissioning.ports,
+        commissioning.doctor,
+        commissioning.home,
+        commissioning.jog,
+        commissioning.purge,
+        commissioning.snapshot,
+        commissioning.rehearse,
+    ],
+    "Administration": [serve.token, archive.backup, archive.restore, health.health],
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(calibrate.calibrate, rich_help_panel=_SETTING_UP)
 
 
 def main() -> None:

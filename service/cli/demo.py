@@ -93,6 +93,3 @@ def report(
     file = output or Path(f"campaign-{campaign}.html")
     file.write_text(campaign_report(lab, campaign), "utf-8")
     typer.echo(f"Report: {file.resolve()}")
-
-
-COMMANDS = [demo, report]

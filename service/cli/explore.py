@@ -94,6 +94,3 @@ def _save(window: "Window", folder: Path) -> None:
     for name, make in (("map.svg", map_svg), ("map.csv", map_csv), ("lines.csv", lines_csv)):
         (folder / name).write_text(make(window), encoding="utf-8", newline="")
     say(f"The map and its tables are in {folder}.")
-
-
-COMMANDS = [explore]

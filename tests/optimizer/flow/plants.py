@@ -46,6 +46,9 @@ class Plant:
     remembers_suction: bool = True
     flow_ul_s: float = 3.0
     noise_mm: float = 0.008
+    bed_mm: float = 0.0  # the standoff is off by up to this, in a wave along the path
+    blob: float = 1.0  # the part of the ink laid at rest that shows in the bead
+    rest_s: float = 12.0
     stored_ul: float = 0.0
     crept_ul: float = 0.0
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
@@ -69,15 +72,16 @@ class Plant:
             abs(v) / rate if move[1] is None else move[1] for v, move in zip(volumes, moves, strict=True)
         ]
         edges = np.append(0, np.cumsum(seconds))
-        clock = np.arange(0, edges[-1] + 12, DT)
+        clock = np.arange(0, edges[-1] + self.rest_s, DT)
         out = self._flow(np.diff(np.interp(clock - self.dead_s, edges, pushed)))
         laid = np.diff(np.interp(edges, clock, np.append(0, np.cumsum(out))))
         primes, retracts = np.array(primes), np.array(retracts)
-        laid[primes + 2] += laid[primes] + laid[primes + 1]
-        laid[retracts - 1] += laid[retracts]
+        laid[primes + 2] += self.blob * (laid[primes] + laid[primes + 1])
+        laid[retracts - 1] += self.blob * laid[retracts]
         area = np.maximum(self.gain * laid[segments] / path.length_mm, 0)
         rounded = Actions(volumes[segments], volumes[primes], actions.dwell_s, -volumes[retracts])
-        return bead_width_mm(area, path.standoff_mm), rounded
+        wave = np.sin(np.cumsum(path.length_mm) / 15 + self.rng.uniform(0, 2 * np.pi))
+        return bead_width_mm(area, path.standoff_mm + self.bed_mm * wave), rounded
 
     def _flow(self, pushes):
         out, flow, stored, crept = [], 0.0, self.stored_ul, self.crept_ul
