@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from service.cli.health import health
 from service.cli.options import TERMINAL, ConfigOption, lab_at, say
 from service.errors import InputError
 
