@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
+from service import console
 from service.api.access import Keys
 from service.api.routes import (
     campaigns,
@@ -83,6 +84,7 @@ def create_app(lab: Lab, admin_token: str | None = None) -> FastAPI:
     problem = {"model": Problem, "description": "One message that names the cause."}
     for module in _ROUTES:
         app.include_router(module.router, prefix="/api", responses={"4XX": problem, 503: problem})
+    console.mount(app)
     for kind, status in _STATUS.items():
         app.add_exception_handler(kind, _replying(status, str))
     app.add_exception_handler(RequestValidationError, _replying(422, lambda error: explain(error.errors())))

@@ -31,7 +31,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _JINJA = environment("service.console")
-_JINJA.filters |= {"duration": words.duration, "happening": words.happening}
+_JINJA.filters |= {"duration": words.duration, "happening": words.happening, "with_code": words.with_code}
 _JINJA.globals |= {
     "static": STATIC,
     "version": SOFTWARE_VERSION,

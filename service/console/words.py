@@ -1,5 +1,7 @@
 """The lab's states and events as the console words them."""
 
+from markupsafe import Markup
+
 from service.storage.states import Hold
 from service.storage.tables import EventRow
 
@@ -14,6 +16,7 @@ HOLDS = {
     Hold.CLOG: "The tip may be clogged",
     Hold.CAMERA_FAULT: "Camera fault",
     Hold.CAMPAIGN_FAILED: "A campaign failed",
+    Hold.RESTORED: "The lab was restored from a backup",
 }
 
 
@@ -22,6 +25,14 @@ def duration(seconds: float) -> str:
         return f"{seconds:.0f} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def with_code(text: str) -> Markup:
+    """Messages put commands between backticks."""
+    parts = text.split("`")
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if place % 2 else part for place, part in enumerate(parts)
+    )
 
 
 def happening(event: EventRow) -> str:

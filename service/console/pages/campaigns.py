@@ -7,7 +7,7 @@ from service.api.common import Paging, RowId, TheLab
 from service.console.pages.printers import printer_card, recent
 from service.console.rendering import SignedIn, page_router
 from service.lab.events import events_of
-from service.lab.views import CampaignView, EpisodeView
+from service.lab.views import CampaignDetail, CampaignView, EpisodeView
 from service.report.campaign_plots import comparison_of, learning_curve, validation_plot
 from service.report.pictures import scoring_ids
 from service.storage.database import get
@@ -43,9 +43,13 @@ def one_campaign(lab: TheLab, screen: SignedIn, campaign_id: RowId, paging: Pagi
             card=printer_card(lab, session, campaign.printer) if still_here else None,
             shapes=session.scalars(select(ShapeRow.name).where(ShapeRow.id.in_(shape_ids))).all(),
             first_error_mm=session.scalar(
-                own.filter_by(counted=True).with_only_columns(EpisodeRow.error_mm).order_by(EpisodeRow.id).limit(1)
+                own.filter_by(counted=True)
+                .with_only_columns(EpisodeRow.error_mm)
+                .order_by(EpisodeRow.id)
+                .limit(1)
             ),
             curve=learning_curve(session, campaign),
+            found=CampaignDetail.model_validate(campaign).result if campaign.kind == "explore" else None,
             comparison=comparison,
             arms=comparison and validation_plot(session, campaign),
             strip=strip,

@@ -17,7 +17,7 @@ router = page_router()
 _SHAPES_OFFERED = 50
 
 
-def _offered_shapes(session: Session) -> list[ShapeRow]:
+def offered_shapes(session: Session) -> list[ShapeRow]:
     """The built-in ones, and then the latest uploads."""
     latest = session.scalars(select(ShapeRow).order_by(ShapeRow.id.desc()).limit(_SHAPES_OFFERED)).all()
     builtin = select(ShapeRow).where(ShapeRow.name.in_(BUILTIN_SHAPES)).order_by(ShapeRow.id)
@@ -32,7 +32,7 @@ def new_campaign(lab: TheLab, screen: SignedIn) -> Response:
         return screen.page(
             session,
             "new_campaign.html",
-            shapes=_offered_shapes(session),
+            shapes=offered_shapes(session),
             materials=sorted(materials),
             planners=PLANNERS,
             given=screen.request.query_params,
@@ -43,4 +43,4 @@ def new_campaign(lab: TheLab, screen: SignedIn) -> Response:
 def new_gcode(lab: TheLab, screen: SignedIn, model_id: RowId) -> Response:
     with lab.db.read() as session:
         material = material_of(session, get(session, ModelRow, model_id))
-        return screen.page(session, "gcode.html", material=material, shapes=_offered_shapes(session))
+        return screen.page(session, "gcode.html", material=material, shapes=offered_shapes(session))

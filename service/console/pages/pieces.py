@@ -4,21 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from markupsafe import Markup
-from sqlalchemy import select, union
-from sqlalchemy.orm import Session
 
 from service.api.common import RowId, TheLab, TheThinker
 from service.console.rendering import SignedIn
 from service.lab.dry_run import dry_run
-from service.lab.planners import PLANNERS
 from service.lab.queue import queue_of
 from service.lab.requests import CampaignRequest, GcodeRequest, WidthMm
+from service.lab.shapes import stored_shape
 from service.lab.takeaway import takeaway
 from service.report.episode_plot import takeaway_plot
-from service.lab.shapes import stored_shape
-from service.shapes import BUILTIN_SHAPES, preview_svg
+from service.shapes import preview_svg
 from service.shapes.segments import DEFAULT_WIDTH_MM
-from service.storage.tables import CampaignRow, ModelRow, ShapeRow
 
 # Not a page router: the scripts want errors as the API gives them.
 router = APIRouter()

@@ -18,7 +18,7 @@ export async function call(address, options = {}) {
 }
 
 export function post(address, body, options = {}) {
-  if (body instanceof FormData) return call(address, { method: "POST", body });
+  if (body instanceof FormData) return call(address, { method: "POST", body, ...options });
   const json = { "Content-Type": "application/json" };
   return call(address, { method: "POST", body: JSON.stringify(body), headers: json, ...options });
 }

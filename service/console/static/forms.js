@@ -23,7 +23,8 @@ export function showRelevantFields(form) {
 
 async function send(form) {
   const withFiles = form.enctype === "multipart/form-data";
-  const response = await post(form.getAttribute("action"), withFiles ? new FormData(form) : bodyOf(form));
+  const body = withFiles ? new FormData(form) : bodyOf(form);
+  const response = await post(form.getAttribute("action"), body, { method: form.dataset.method ?? "POST" });
   if (form.dataset.next) return location.assign(form.dataset.next);
   if (form.dataset.done) tell(form.dataset.done, false);
   if (withFiles || form.dataset.body) form.reset();
