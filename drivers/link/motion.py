@@ -17,6 +17,7 @@ _STALL_S = 0.1
 _DRY_STALL_S = 1.0  # between strokes, where the pressure is off and changes slowly
 _SIMULATED_STALL_S = 2.0  # a peer that outruns the clock does not live through the host's delays
 _SMALLEST_QUEUE = 7  # Marlin can be built with a queue half the usual size
+_LOOK_AHEAD = 3  # however long they are: the running move, the next one, and the one just taken
 _ANSWERED_WHEN_QUEUED = frozenset({"G0", "G1", "G90", "G91", "M82", "M83"})
 
 
@@ -60,10 +61,14 @@ class MotionQueue:
         self._since_pause_s += command.seconds + command.slack_s
         self._least_s.append(command.seconds)
         self._most_s.append(command.seconds + command.slack_s)
-        while sum(self._least_s) - self._least_s[0] - command.seconds > self._dialect.queue_s:
+        while len(self._least_s) > _LOOK_AHEAD and self._waiting_s() > self._dialect.queue_s:
             self._least_s.popleft()
             self._most_s.popleft()
         self._empty_at = min(max(self._empty_at, sent) + command.seconds, answered + sum(self._least_s))
+
+    def _waiting_s(self) -> float:
+        """The motion between the oldest move and the newest."""
+        return sum(self._least_s) - self._least_s[0] - self._least_s[-1]
 
     def _correct_drift(self, sent: float, answered: float) -> None:
         """Acceleration makes the printer fall behind the estimate. An answer that it kept waiting shows that.

@@ -48,7 +48,9 @@ class Planner:
 
     @property
     def full(self) -> bool:
-        return len(self) >= self._personality.queue_moves or self._queued_s > self._personality.queue_s
+        """However long the moves are, it takes one to look ahead to."""
+        holds_enough_s = len(self._queue) > 1 and self._queued_s > self._personality.queue_s
+        return holds_enough_s or len(self) >= self._personality.queue_moves
 
     @property
     def next_event(self) -> float:
