@@ -31,7 +31,13 @@ def run(full: bool) -> None:
         phases += trial.phases
         faults, moves = faults + verdict.faults, moves + trial.unconfirmed_moves
         rows.append(
-            [database, f"{fault} x {times}", trial.phases.total(), *vars(verdict).values(), trial.unconfirmed_moves]
+            [
+                database,
+                f"{fault} x {times}",
+                trial.phases.total(),
+                *vars(verdict).values(),
+                trial.unconfirmed_moves,
+            ]
         )
         print(f"{database}, {fault}: {verdict}", flush=True)
     outcomes = ["scored", "interrupted", "scored, then lost", "printed twice", "ink with no record"]
@@ -53,7 +59,9 @@ def _suffer(database: str, fault: str, times: int, seed: int) -> tuple[Ordeal, V
             return None
         cluster = stack.enter_context(Cluster(durable=True, parent=disk)) if database == "Postgres" else None
         url = cluster.new_database() if cluster else None
-        trial = stack.enter_context(ordeal(folder, seed, database=url, data_dir=str((disk or folder) / "data")))
+        trial = stack.enter_context(
+            ordeal(folder, seed, database=url, data_dir=str((disk or folder) / "data"))
+        )
         if fault == "kill -9":
             while (left := times - trial.phases.total()) > 0:
                 trial.crash(trial.pick_victim(), again=left > 1 and trial.random.random() < _SECOND_KILLS)

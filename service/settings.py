@@ -178,10 +178,9 @@ class LabSettings(Section):
     )
 
     @property
-    def database_url(self) -> str:
-        if self.database:
-            return self.database.get_secret_value()
-        return f"sqlite:///{self.data_dir / 'beadloop.db'}"
+    def database_url(self) -> str | Path:
+        """A file is given as a path, since a `?` or `%` in its name would mean something in an address."""
+        return self.database.get_secret_value() if self.database else self.data_dir / "beadloop.db"
 
     def printer(self, name: str) -> PrinterSettings:
         if name not in self.printers:

@@ -69,13 +69,17 @@ class Ordeal:
         return judge(self.site.lab, self.witness.strokes(), self._seen)
 
     def _wait_a_random_while(self) -> None:
-        if self.random.random() < 0.4:
+        """Counted from the confirmation, from the next ink or from the next score."""
+        chance = self.random.random()
+        if chance < 0.4:
             # The printer is instant, so by chance alone few faults would land while ink flows.
             since = time.monotonic()
             self._until(lambda: self.witness.first_heard(r" E[\d.]+ ", since), every_s=0.002)
             time.sleep(self.random.uniform(0, 0.1 * self._episode_s))
-        else:
-            time.sleep(self.random.uniform(0, 3 * self._episode_s))
+            return
+        if chance < 0.7:
+            self._await_score()
+        time.sleep(self.random.uniform(0, self._episode_s))
 
     def _kill(self, victim: str, phase: str | None = None) -> int:
         """Gives how often the port had been opened by the processes that are now gone."""
@@ -115,10 +119,14 @@ class Ordeal:
 
     def _print_on(self) -> None:
         """Waits for two more scored prints, which also times one."""
-        for _ in range(2):
-            began, before = time.monotonic(), self._until(lambda: [len(scores_of(self.site.lab))])[0]
-            self._until(lambda before=before: len(scores_of(self.site.lab)) > before)
+        self._await_score()
+        began = time.monotonic()
+        self._await_score()
         self._episode_s = min(time.monotonic() - began, 2.0)
+
+    def _await_score(self) -> None:
+        (before,) = self._until(lambda: [len(scores_of(self.site.lab))])
+        self._until(lambda: len(scores_of(self.site.lab)) > before)
 
     def _until_still(self) -> None:
         def still() -> bool:
@@ -145,4 +153,6 @@ def ordeal(folder: Path, seed: int, **top: str | None) -> Iterator[Ordeal]:
             yield Ordeal(site, witness, seed)
         except AssertionError as error:
             printer = printer_row(site.lab, PRINTER)
-            raise AssertionError(f"The lab is stuck. {printer.hold_message}\n{site.logs()[-3000:]}") from error
+            raise AssertionError(
+                f"The lab is stuck. {printer.hold_message}\n{site.logs()[-3000:]}"
+            ) from error

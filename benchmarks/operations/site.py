@@ -71,7 +71,12 @@ class Site:
 
     def queue(self, printer: str, episodes: int, drawing: bytes = DASH, **options: object) -> int:
         """With the nominal planner unless told otherwise, which spares each worker the import of torch."""
-        body = {"material": "lotion", "planner": "nominal", "shape_id": add_shape(self.lab, drawing), "seed": 0}
+        body = {
+            "material": "lotion",
+            "planner": "nominal",
+            "shape_id": add_shape(self.lab, drawing),
+            "seed": 0,
+        }
         return int(self.post("/campaigns", printer=printer, episodes=episodes, **body | options)["id"])
 
     def logs(self) -> str:

@@ -37,7 +37,7 @@ class Verdict:
 def scores_of(lab: Lab) -> Scores:
     with lab.db.read() as session:
         query = select(EpisodeRow.id, EpisodeRow.error_mm).filter_by(state=EpisodeState.SCORED)
-        return dict(session.execute(query).tuples().all())
+        return {episode_id: error_mm for episode_id, error_mm in session.execute(query)}
 
 
 def judge(lab: Lab, strokes: list[Stroke], seen_scored: Scores) -> Verdict:

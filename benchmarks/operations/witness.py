@@ -2,6 +2,7 @@
 
 import re
 import time
+from bisect import bisect_left, bisect_right
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Self
@@ -70,10 +71,12 @@ class Witness:
 
     def moves_since(self, opening: int) -> list[Heard]:
         """The moves from whoever opened the port after that."""
-        return [line for line in self.heard if line.opening > opening and _MOTION.search(line.text)]
+        later = self.heard[bisect_right(self.heard, opening, key=lambda line: line.opening) :]
+        return [line for line in later if _MOTION.search(line.text)]
 
     def first_heard(self, pattern: str, since: float) -> Heard | None:
-        return next((line for line in self.heard if line.at >= since and re.search(pattern, line.text)), None)
+        later = self.heard[bisect_left(self.heard, since, key=lambda line: line.at) :]
+        return next((line for line in later if re.search(pattern, line.text)), None)
 
     def strokes(self) -> list[tuple[Point, Point]]:
         """Each move that its motors made across the bed while they pushed ink."""

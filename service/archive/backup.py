@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
+from json import JSONDecodeError
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,7 +33,7 @@ def back_up(settings: LabSettings, file: Path) -> Counts:
             raise InputError("There is no lab to back up yet. Is --config right?")
         upgrade(lab)
         with _scratch_file(file.parent) as draft:
-            with closing(Database(f"sqlite:///{draft}")) as copy:
+            with closing(Database(draft)) as copy:
                 upgrade(copy)
                 with lab.snapshot() as source, copy.write() as session:
                     counts = _copy(source, session.connection())
@@ -86,11 +87,11 @@ def _upgraded_copy(file: Path, folder: Path) -> Iterator[Database]:
             raise InputError(f"{file} cannot be read as a beadloop backup: {error}.") from None
         if verdict != "ok":
             raise InputError(f"{file} is damaged: {verdict.splitlines()[-1]}.")
-        with closing(Database(f"sqlite:///{scratch}")) as backup:
+        with closing(Database(scratch)) as backup:
             upgrade(backup)
             try:
                 yield backup
-            except (exc.IntegrityError, UnicodeError, LookupError) as error:
+            except (exc.IntegrityError, JSONDecodeError, UnicodeError, LookupError) as error:
                 raise InputError(f"{file} is damaged: {getattr(error, 'orig', error)}") from None
 
 

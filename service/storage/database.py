@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -21,8 +21,9 @@ Row = TypeVar("Row", bound=Numbered)
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self.engine = _engine(url)
+    def __init__(self, where: str | Path) -> None:
+        """An address, or a SQLite file."""
+        self.engine = _engine(where)
 
     @property
     def is_sqlite(self) -> bool:
@@ -61,9 +62,9 @@ class Database:
         self.engine.dispose()
 
 
-def _engine(address: str) -> Engine:
+def _engine(where: str | Path) -> Engine:
     try:
-        url = make_url(address)
+        url = URL.create("sqlite", database=str(where)) if isinstance(where, Path) else make_url(where)
     except (exc.ArgumentError, ValueError):
         raise InputError(
             "database is not an address such as postgresql+psycopg://user:password@host/name."
@@ -77,9 +78,11 @@ def _engine(address: str) -> Engine:
             "tcp_user_timeout": 15000,
         }
         url = url.set(drivername="postgresql+psycopg")
-        return create_engine(
+        engine = create_engine(
             url, pool_pre_ping=True, pool_size=3, hide_parameters=True, connect_args=patience
         )
+        event.listen(engine, "connect", _configure_postgres)
+        return engine
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise InputError("database must be a PostgreSQL address or a SQLite file.")
     Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
@@ -89,6 +92,16 @@ def _engine(address: str) -> Engine:
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
     return engine
+
+
+def _configure_postgres(connection: Any, _record: Any) -> None:
+    # By default Postgres keeps the locks of a host that lost power for two hours, which would shut its
+    # worker out after the reboot.
+    connection.execute(
+        "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4; "
+        "SET tcp_user_timeout = 30000"
+    )
+    connection.commit()
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

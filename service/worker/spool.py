@@ -1,8 +1,11 @@
 """Keeps the result of a print until the database takes it."""
 
 import logging
+import os
 from contextlib import suppress
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from service.lab.lab import Lab
 from service.lab.outcomes import Outcome, store_outcome
@@ -17,8 +20,15 @@ class Spool:
     def __init__(self, lab: Lab, printer: str) -> None:
         self._lab = lab
         self._folder = lab.settings.data_dir / "spool" / printer
-        kept = (Outcome.model_validate_json(file.read_bytes()) for file in self._folder.glob("*.json"))
-        self._kept = {outcome.episode_id: outcome for outcome in kept}
+        self._kept: dict[int, Outcome] = {}
+        for file in self._folder.glob("*.json"):
+            try:
+                outcome = Outcome.model_validate_json(file.read_bytes())
+            except ValidationError:
+                log.warning("%s is damaged, so it is set aside.", file)
+                file.replace(file.with_suffix(".damaged"))
+            else:
+                self._kept[outcome.episode_id] = outcome
 
     def store(self, outcome: Outcome) -> None:
         """Never fails. A later outcome of the same episode replaces an earlier one."""
@@ -30,10 +40,7 @@ class Spool:
                 "The database is unavailable; episode %d is kept until it is back.", outcome.episode_id
             )
             with suppress(OSError):
-                self._folder.mkdir(parents=True, exist_ok=True)
-                draft = self._file(outcome).with_suffix(".part")
-                draft.write_bytes(outcome.model_dump_json().encode())
-                draft.replace(self._file(outcome))
+                self._write(outcome)
 
     def flush(self) -> None:
         for outcome in list(self._kept.values()):
@@ -41,6 +48,15 @@ class Spool:
                 store_outcome(session, outcome)
             del self._kept[outcome.episode_id]
             self._file(outcome).unlink(missing_ok=True)
+
+    def _write(self, outcome: Outcome) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        draft = self._file(outcome).with_suffix(".part")
+        with draft.open("wb") as file:
+            file.write(outcome.model_dump_json().encode())
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave the name without the content
+        draft.replace(self._file(outcome))
 
     def _file(self, outcome: Outcome) -> Path:
         return self._folder / f"{outcome.episode_id}.json"

@@ -34,7 +34,9 @@ def file(tmp_path):
 
 
 @pytest.mark.parametrize("to_postgres", [False, True])
-def test_a_lab_moves_whole_and_goes_on_after_a_confirmation(make_lab, database, to_postgres, request, tmp_path, file):
+def test_a_lab_moves_whole_and_goes_on_after_a_confirmation(
+    make_lab, database, to_postgres, request, tmp_path, file
+):
     lab = make_lab(database=database)
     with worker_thread(Worker(lab, "sim")):
         settled(lab, queue_campaign(lab))
@@ -42,15 +44,24 @@ def test_a_lab_moves_whole_and_goes_on_after_a_confirmation(make_lab, database, 
     back_up(lab.settings, file)
     written, before = file.read_bytes(), contents(lab.db)
 
-    target = elsewhere(tmp_path, database=request.getfixturevalue("postgres").new_database() if to_postgres else None)
+    target = elsewhere(
+        tmp_path, database=request.getfixturevalue("postgres").new_database() if to_postgres else None
+    )
     restore(target, file, "tester")
     moved = open_lab(target)
     after = contents(moved.db)
-    assert [event["kind"] for event in after["events"][len(before["events"]) :]] == ["lab.restored", "printer.held"]
+    assert [event["kind"] for event in after["events"][len(before["events"]) :]] == [
+        "lab.restored",
+        "printer.held",
+    ]
     after["events"][-2:], after["printers"][0]["hold"], after["printers"][0]["hold_message"] = [], None, None
     before["printers"][0]["heartbeat_at"] = None
     assert after == before
-    assert (file.read_bytes(), sorted(tmp_path.glob("*backup*")), list(tmp_path.rglob("*.part"))) == (written, [file], [])
+    assert (file.read_bytes(), sorted(tmp_path.glob("*backup*")), list(tmp_path.rglob("*.part"))) == (
+        written,
+        [file],
+        [],
+    )
 
     worker = Worker(moved, "sim")
     with worker_thread(worker):
@@ -62,7 +73,9 @@ def test_a_lab_moves_whole_and_goes_on_after_a_confirmation(make_lab, database, 
     moved.db.close()
 
 
-def test_a_backup_is_of_one_instant_while_the_printer_goes_on(make_lab, database, start_worker, monkeypatch, tmp_path, file):
+def test_a_backup_is_of_one_instant_while_the_printer_goes_on(
+    make_lab, database, start_worker, monkeypatch, tmp_path, file
+):
     lab = make_lab(database=database)
     start_worker(lab)
     campaign = queue_campaign(lab, episodes=50)

@@ -24,14 +24,17 @@ def test_a_campaign_comes_out_whole_and_its_text_stays_text(make_lab, database, 
     client.post("/api/episodes/2/exclude", json={"reason": "@hair\nacross it"})
     shown = [client.get(f"/api/episodes/{number}").json() for number in (1, 2)]
 
-    episodes, segments = (client.get(f"/api/campaigns/1/{name}.csv").content for name in ("episodes", "segments"))
+    episodes, segments = (
+        client.get(f"/api/campaigns/1/{name}.csv").content for name in ("episodes", "segments")
+    )
     assert [(row["material"], row["excluded"]) for row in rows_of(episodes)] == [
         (f"'{MATERIAL}", ""),
         (f"'{MATERIAL}", "'@hair\nacross it"),
     ]
     assert [float(row["origin_x_mm"]) for row in rows_of(episodes)] == [one["origin_mm"][0] for one in shown]
     assert [
-        (int(row["episode_id"]), float(row["end_y_mm"]), float(row["error_mm"] or "inf")) for row in rows_of(segments)
+        (int(row["episode_id"]), float(row["end_y_mm"]), float(row["error_mm"] or "inf"))
+        for row in rows_of(segments)
     ] == [
         (one["id"], part["end_mm"][1], float("inf") if part["error_mm"] is None else part["error_mm"])
         for one in shown

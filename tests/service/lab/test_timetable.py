@@ -37,7 +37,9 @@ def test_runs_follow_the_local_clock(cron, after, expected):
     assert list(islice(runs, len(expected))) == [*map(utc, expected)]
 
 
-@pytest.mark.parametrize("zone", ["America/New_York", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu"])
+@pytest.mark.parametrize(
+    "zone", ["America/New_York", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu"]
+)
 @pytest.mark.parametrize("cron", ["0 0 * * *", "30 1 * * *", "15 2 * * *", "30 23 * * *"])
 def test_a_daily_run_comes_once_on_each_day_of_a_year(zone, cron):
     request, runs = timetable(cron=cron, time_zone=zone), [utc("2027-01-01 12:00")]
@@ -48,7 +50,8 @@ def test_a_daily_run_comes_once_on_each_day_of_a_year(zone, cron):
 
 
 @pytest.mark.parametrize(
-    ("at", "expected"), [("2027-07-01T18:00", "2027-07-01 16:00"), ("2027-10-31T02:30+01:00", "2027-10-31 01:30")]
+    ("at", "expected"),
+    [("2027-07-01T18:00", "2027-07-01 16:00"), ("2027-10-31T02:30+01:00", "2027-10-31 01:30")],
 )
 def test_a_single_run_is_on_the_zones_clock_unless_it_has_an_offset(at, expected):
     assert list(timetable(at=at).runs_after(utc("2027-01-01 00:00"))) == [utc(expected)]

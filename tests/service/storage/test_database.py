@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 
 import pytest
+from sqlalchemy import text
 
 from service.errors import InputError
 from service.lab.queue import locked_printer
@@ -44,6 +45,20 @@ def test_a_lock_has_one_holder(lab):
         assert (held, other, first.acquire(), second.acquire()) == (True, True, True, False)
     with second.attempt(wait_s=60) as held:
         assert held
+
+
+def test_postgres_drops_the_locks_of_a_silent_host_within_a_minute(make_lab, postgres):
+    lab = make_lab(database=postgres.new_database())
+    with lab.db.read() as session:
+        idle_s, interval_s, probes = (
+            int(session.scalar(text(f"SHOW tcp_keepalives_{name}"))) for name in ("idle", "interval", "count")
+        )
+    assert 0 < idle_s + interval_s * probes < 60
+
+
+def test_the_data_folder_may_have_any_name(make_lab, tmp_path):
+    make_lab(data_dir="what? 100%25 #1")
+    assert [*tmp_path.rglob("*.db")] == [tmp_path / "what? 100%25 #1" / "beadloop.db"]
 
 
 @pytest.mark.parametrize("address", ["secret", "mysql://lab:secret@localhost/lab", "sqlite://"])
