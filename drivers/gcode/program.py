@@ -36,6 +36,11 @@ class Command:
     def word(self) -> str:
         return self.text.partition(" ")[0]
 
+    @property
+    def plunger_mm(self) -> float:
+        """Of a move with relative E."""
+        return sum(float(word[1:]) for word in self.text.split() if word[0] == "E")
+
     def with_absolute_e(self) -> str:
         """The same move for M82 mode, in which running it twice pushes nothing twice."""
         assert self.e_after_mm is not None

@@ -101,7 +101,9 @@ class _Reader:
         elif re.search(r"[\d.][eE][-+]?\d", line) and not _is_packed(line):
             raise LimitError("Firmware misreads exponents. Write the number out, with a space before any E.")
         elif _SECOND_CODE.search(rest):
-            raise LimitError("Some firmware runs a second command on a line and some does not. Give each its own.")
+            raise LimitError(
+                "Some firmware runs a second command on a line and some does not. Give each its own."
+            )
         elif word in ("G0", "G1", "G4", "G92"):
             rest = " ".join(letter + value for letter, value in _parameters(rest).items())
         return self._command(word, rest)
@@ -189,11 +191,17 @@ def _check_harmless(word: str, rest: str) -> None:
     if word in _REFUSED:
         raise LimitError(f"{word} is not allowed here: {_REFUSED[word]}.")
     if rest not in ("", _NEUTRAL.get(word, rest)):
-        raise LimitError(f"It would change the flow that is learned. Only {word} {_NEUTRAL[word]} is allowed.")
+        raise LimitError(
+            f"It would change the flow that is learned. Only {word} {_NEUTRAL[word]} is allowed."
+        )
     if word in _RELEASING and rest not in _STILL_HELD:
-        raise LimitError("Released motors lose their position, and the next print would not know. Leave it out.")
+        raise LimitError(
+            "Released motors lose their position, and the next print would not know. Leave it out."
+        )
     if word == "M92" and "E" in rest:
-        raise LimitError("The plunger's steps per mm are read on connecting. Store them in the firmware instead.")
+        raise LimitError(
+            "The plunger's steps per mm are read on connecting. Store them in the firmware instead."
+        )
 
 
 def _is_packed(line: str) -> bool:

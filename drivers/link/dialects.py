@@ -28,7 +28,7 @@ class Dialect:
     cold_query: str | None = "M302"
     checksums: bool = True
     checks_numbers: bool = True  # runs each line number once and in order, or asks for it again
-    tracks_relative_e: bool = True  # so a move in doubt can be repeated with absolute E
+    tracks_relative_e: bool | None = True  # so a move in doubt can be repeated with absolute E; None: ask
     emergency_parser: bool = False  # without having to announce it
     queues_dwell: bool = False  # answers G4 at once, like a move
     queue_moves: int = 15
@@ -123,7 +123,7 @@ DIALECTS = {
             queue_s=2.0,
             pause_s=1.0,
         ),
-        replace(_MARLIN, name="unknown", identity=""),
+        replace(_MARLIN, name="unknown", identity="", tracks_relative_e=None),
     )
 }
 
@@ -136,7 +136,7 @@ FATAL = (
     (r"^\W*(echo:)?start$|Klipper state: Ready", RESET),
     (r"MINTEMP", f"{_HALTED} because it reads no thermistor. Fit one, or a 100 kΩ resistor in its place"),
     (r"MAXTEMP|(?i:thermal runaway)|Heating failed", f"{_HALTED} on a temperature fault"),
-    (r"Printer (halted|stopped)|M112 Shutdown|Emergency Stop!|Machine is halted", _HALTED),
+    (r"Printer (halted|stopped)|M112 Shutdown|Emergency Stop!|EMERGENCY SHUTDOWN|Machine is halted", _HALTED),
     (r"Klipper state: (Shutdown|Disconnect)|Shutdown due to|Printer is shutdown", _HALTED),
     (r"too long extrusion", "The firmware refused a plunger move as too long"),
     (r"cold extrusion prevented|: cold ext|n prevented|was not driven|were not high enough", _COLD),

@@ -40,8 +40,7 @@ class Handshake:
         self._sender = sender
 
     def perform(self, recover: bool) -> Firmware:
-        self._wire.booting = True
-        self._sender.greet()
+        self._greet(recover)
         name, dialect, announces_parser = self._ask("M115", _identity)
         self._sender.dialect = dialect
         if recover and not dialect.restart_reboots:
@@ -71,6 +70,15 @@ class Handshake:
             else None,
             recovery=dialect.recovery,
         )
+
+    def _greet(self, recover: bool) -> None:
+        self._wire.booting = True
+        try:
+            self._sender.greet()
+        except Halted:  # some firmware refuses everything but its restart, even to say what it is
+            if not recover:
+                raise
+            self._restart(self._sender.dialect, _RESTART_WAIT_S)
 
     def _set_up(self, dialect: Dialect) -> None:
         self._wire.booting = False

@@ -27,6 +27,8 @@ class MotionQueue:
     def __init__(self, dialect: Dialect, now: float) -> None:
         self._dialect = dialect
         self._started = self._empty_at = now  # the earliest that the queued motion can end
+        self._planned_at = now  # the same, were the queue without a limit
+        self._has_queue = False  # until a move is answered before it can have ended
         self._least_s: deque[float] = deque(maxlen=dialect.queue_moves)  # of each move that may be queued
         self._most_s: deque[float] = deque(maxlen=dialect.queue_moves)
         self._total_s = 0.0
@@ -38,9 +40,11 @@ class MotionQueue:
         due_s = sum(self._most_s) + command.seconds + command.slack_s
         earliest_s = max(self._empty_at - now, 0.0)
         if self._is_queued(command):
-            wait_s = self._longest_hold_s()
+            wait_s = self._longest_hold_s() if self._has_queue else command.seconds
         else:
-            wait_s, earliest_s = due_s + 2 * _START_S * bool(self._most_s), earliest_s + command.seconds
+            unseen_s = max(self._planned_at - now - earliest_s, 0.0)  # in a deeper queue than the usual one
+            due_s, earliest_s = due_s + unseen_s, earliest_s + unseen_s + command.seconds
+            wait_s = due_s + 2 * _START_S * bool(self._most_s)
         return Patience(min(wait_s, earliest_s + _LONGEST_SILENCE_S) + _ANSWER_S, due_s)
 
     def record(self, command: Command, sent: float, answered: float, troubled: bool) -> None:
@@ -55,7 +59,10 @@ class MotionQueue:
         return self._longest_stop_s > (_SIMULATED_STALL_S if outran_the_clock else _STALL_S)
 
     def _record_move(self, command: Command, sent: float, answered: float, troubled: bool) -> None:
-        self._record_stop(command, answered - self._empty_at)
+        self._has_queue |= answered - sent < command.seconds / 2
+        moving_s = 0.0 if self._has_queue else min(command.seconds + command.slack_s, answered - sent)
+        self._record_stop(command, answered - moving_s - self._empty_at)
+        self._planned_at = max(self._planned_at, sent) + command.seconds
         if not troubled:
             self._correct_drift(sent, answered)
         self._since_pause_s += command.seconds + command.slack_s
@@ -96,7 +103,7 @@ class MotionQueue:
         self._record_stop(command, max(sent - self._empty_at, 0.0) + max(overrun_s, 0.0))
         self._least_s.clear()
         self._most_s.clear()
-        self._empty_at = answered
+        self._empty_at = self._planned_at = answered
 
     def _record_stop(self, command: Command, stop_s: float) -> None:
         """The motors may have stood this long, waiting for the command."""

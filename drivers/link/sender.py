@@ -5,18 +5,21 @@ probes with M105. Its answer is unlike any other and comes after those of all ea
 line number at which the firmware takes it tells whether the command was taken.
 """
 
+import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import reduce
 from operator import xor
 
 from drivers.gcode import Command
-from drivers.link.dialects import DIALECTS
-from drivers.link.errors import LinkError
+from drivers.link.dialects import DIALECTS, UNKNOWN_COMMAND
+from drivers.link.errors import Halted, LinkError
 from drivers.link.replies import Heard
 from drivers.link.wire import Wire
 
 _PROBE = "M105"
+_REPORTED_E = re.compile(r"\bE: ?(-?\d+(?:\.\d+)?)")
+_E_DIGIT_MM = 0.006  # M114 rounds to two places
 _MAX_TRIES = 8  # of one command
 _MAX_PROBES = 24  # for one try
 _QUIET_S = 0.03  # replies that belong together come closer than this
@@ -73,12 +76,12 @@ class Sender:
             if heard.resends:
                 refusals += any(number is not None and number < first for number in heard.resends)
                 first = first if refusals < 3 else 0  # it only ever counts from zero
-            elif heard.probe_oks == 1 or (heard.oks == 1 and not heard.complaints):
+            elif heard.probe_oks == 1 or (heard.oks == 1 and all(map(_about_the_probe, heard.complaints))):
                 self._number, self._probes_stand_out = first + 2, heard.probe_oks == 1
                 return
         problem = "keeps refusing the first line" if answered else "does not answer"
         if halt := self._wire.halt:
-            raise LinkError(f"{halt}\n{self.dialect.recovery}")
+            raise Halted(f"{halt}\n{self.dialect.recovery}")
         raise LinkError(
             f"The printer {problem}. Check the port and the baud rate. "
             "If it has halted, press its reset button or switch it off and on."
@@ -113,7 +116,7 @@ class Sender:
             raise LinkError("The printer answered a line that was never sent, so one was split on the way.")
 
     def _repeat_safely(self, command: Command, patience: Patience) -> Delivery:
-        if command.e_after_mm is None or not self.dialect.tracks_relative_e:
+        if not self._knows_e(command, patience):
             raise LinkError(
                 f"The printer may or may not have run {command.text!r}, and it must not run twice."
             )
@@ -122,6 +125,16 @@ class Sender:
             if complaint := self.send(Command(text), patience).complaint:
                 return Delivery([], complaint, True)
         return Delivery([], None, True)
+
+    def _knows_e(self, command: Command, patience: Patience) -> bool:
+        """Whether the firmware's E is ours, from either before or after the command."""
+        if command.e_after_mm is None or self.dialect.tracks_relative_e is False:
+            return False
+        if self.dialect.tracks_relative_e:
+            return True
+        reported = _REPORTED_E.search("\n".join(self.send(Command("M114"), patience).text))
+        ours_mm = (command.e_after_mm, command.e_after_mm - command.plunger_mm)
+        return reported is not None and min(abs(float(reported[1]) - e_mm) for e_mm in ours_mm) < _E_DIGIT_MM
 
     def _try(self, command: Command, patience: Patience) -> tuple[_Fate, Delivery]:
         self.listen_idle()
@@ -237,6 +250,11 @@ class Sender:
 def frame(number: int, text: str) -> str:
     line = f"N{number} {text}"
     return f"{line}*{reduce(xor, line.encode('ascii'))}"
+
+
+def _about_the_probe(complaint: str) -> bool:
+    """The barest firmware does not know M105, and an answer is all that is needed of it."""
+    return bool(re.search(UNKNOWN_COMMAND, complaint)) and not re.search(rf"\d {_PROBE}", complaint)
 
 
 def _fate_by_numbers(command: Command, at_first: Heard, in_all: Heard) -> _Fate:

@@ -39,7 +39,9 @@ def test_the_head_never_rests_within_a_stroke_on_a_whole_rig(dialect, seed):
     drawn = [
         index
         for index, block in enumerate(motion)
-        if isinstance(block, Block) and block.start_mm != block.end_mm and max(block.start_mm[2], block.end_mm[2]) < 1
+        if isinstance(block, Block)
+        and block.start_mm != block.end_mm
+        and max(block.start_mm[2], block.end_mm[2]) < 1
     ]
     strokes = np.split(drawn, np.flatnonzero(np.diff(drawn) > 1) + 1)
     assert [len(stroke) for stroke in strokes] == [5, 150, 1, 30]
@@ -78,6 +80,8 @@ def test_a_freeze_that_the_queue_covers_is_not_flagged(dialect):
 
 @every_dialect
 def test_firmware_that_falls_silent_in_a_stroke_flags_the_print(dialect):
-    verdict = faulty_print(dialect, Trouble(Faults(event="silence", event_after_moves=35, silence_s=8)), seed=1)
+    verdict = faulty_print(
+        dialect, Trouble(Faults(event="silence", event_after_moves=35, silence_s=8)), seed=1
+    )
     assert verdict.stall_s > 1
     assert verdict.completed and verdict.flagged and not verdict.wrong
