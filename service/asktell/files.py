@@ -1,7 +1,7 @@
 """A study's trials as a table. What is downloaded can be filled in and uploaded again."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from pydantic import BaseModel
@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 
 from service.asktell.requests import LARGEST, MAX_TRIALS, RESERVED, Result, StudyRequest
 from service.asktell.store import TrialState, design_of, locked_study, tell, trials_of
-from service.errors import ConflictError, InputError
+from service.errors import InputError
 from service.lab.lab import Lab
 from service.storage.database import MAX_ID, get
-from service.storage.tables import Json, StudyRow
+from service.storage.tables import Json, StudyRow, TrialRow
 from service.tables import Table, read_table, write_csv
 
 MAX_TABLE_BYTES = 5_000_000
@@ -23,6 +23,8 @@ class Upload(BaseModel, use_attribute_docstrings=True):
     done: int
     failed: int
     """Rows with no output."""
+    already_stored: int
+    """Rows that the study had, so that a file which has grown can be uploaded again."""
     still_pending: int
     """Rows of trials that were asked for, and have no output yet."""
     unused_columns: list[str]
@@ -51,14 +53,16 @@ def upload(lab: Lab, study_id: int, data: bytes, actor: str) -> Upload:
     rows = _results(design, table)
     with lab.db.write() as session:
         locked_study(session, study_id)
-        new = Counter(_key(r.inputs, r.outputs) for r in rows.values() if r.trial_id is None)
-        if new and new <= Counter(_key(t.inputs, t.outputs) for t in trials_of(session, study_id)):
-            raise ConflictError("The study already has every one of these results, so none was added.")
-        trials = tell(session, study_id, [*rows.values()], actor, [f"Line {line}" for line in rows])
+        stored = trials_of(session, study_id)
+        over = {trial.id for trial in stored if trial.state != TrialState.PENDING}
+        new = _without(stored, rows)
+        told = tell(session, study_id, [*new.values()], actor, [f"Line {line}" for line in new])
+    trials = {trial for trial in told if trial.id not in over}
     states = Counter(trial.state for trial in trials)
     return Upload(
         done=states[TrialState.DONE],
         failed=states[TrialState.FAILED],
+        already_stored=len(rows) - len(trials),
         still_pending=len(table) - len(rows),
         unused_columns=[*table.unused],
     )
@@ -97,5 +101,20 @@ def _rows(table: Table, names: Iterable[str], allow_empty: bool) -> list[Json]:
     ]
 
 
-def _key(inputs: Json | None, outputs: Json | None) -> frozenset[tuple[str, float | None]]:
-    return frozenset(((inputs or {}) | (outputs or {})).items())
+def _without(stored: Sequence[TrialRow], rows: dict[int, Result]) -> dict[int, Result]:
+    """Each stored trial accounts for one row, so a run that was repeated exactly still counts twice."""
+    named = {row.trial_id for row in rows.values()}
+    unclaimed = Counter(_key(trial) for trial in stored if trial.id not in named)
+    new = {}
+    for line, row in rows.items():
+        if row.trial_id is None and unclaimed[key := _key(row)]:
+            unclaimed[key] -= 1
+        else:
+            new[line] = row
+    return new
+
+
+def _key(run: TrialRow | Result) -> frozenset[tuple[str, str | None]]:
+    """To the digits that a spreadsheet keeps."""
+    values = (run.inputs or {}) | (run.outputs or {})
+    return frozenset((name, None if value is None else f"{value:.8g}") for name, value in values.items())
