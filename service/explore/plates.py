@@ -14,6 +14,7 @@ from vision import MIN_BEAD_PX
 
 _CONTROL_WIDTH = 2.5  # standoffs: as far from breaking up as from ploughing
 _CONTROL_SPEED_MM_S = 10.0
+_ROUNDING = 1.01
 # From a line's middle to the edge of its lane. A ploughed pool is nearly twice as wide as a clean bead.
 _LANE_WIDTHS, _LANE_MARGIN_MM = 0.9, 1.0
 
@@ -30,7 +31,8 @@ def lay_out(space: Space, tests: Floats, line_mm: float, lag: Lag, profile: Prof
     order of rising flow, since pressure that is left over from a lower flow hardly shows."""
     settings = np.vstack([_control(space), tests[np.argsort(space.flow_ul_s(tests), kind="stable")]])
     # The target only tells the camera what to look for.
-    targets_mm = np.maximum(space.ideal_width_mm(settings), MIN_BEAD_PX / profile.camera.px_per_mm)
+    thinnest_mm = _ROUNDING * MIN_BEAD_PX / profile.camera.px_per_mm
+    targets_mm = np.maximum(space.ideal_width_mm(settings), thinnest_mm)
     lanes_mm = 2 * (_LANE_WIDTHS * targets_mm + _LANE_MARGIN_MM)
     heights_mm = (np.cumsum(lanes_mm) - lanes_mm / 2).round(1)
     strokes = tuple(

@@ -53,14 +53,16 @@ class Exploring:
 def _check_largest_plate(space: Space, ranges: Ranges, profile: Profile) -> None:
     """Any plate may turn out to be all wide lines, and must not end the campaign half-way."""
     widest = space.corners[[space.ideal_width_mm(space.corners).argmax()] * ranges.lines]
-    x0, y0, x1, y1 = footprint_mm = lay_out(space, widest, ranges.line_mm, Lag(), profile).job.footprint_mm
-    if find_origin(footprint_mm, profile.area_mm, []) is None:
+    job = lay_out(space, widest, ranges.line_mm, Lag(), profile).job
+    x0, y0, x1, y1 = job.footprint_mm
+    if find_origin(job.footprint_mm, profile.area_mm, []) is None:
         width_mm, height_mm = np.subtract(profile.area_mm[2:], profile.area_mm[:2]).clip(0)
         raise InputError(
             f"{ranges.lines} lines at the highest flow need {x1 - x0:.0f} x {y1 - y0:.0f} mm, and the "
             f"print area that the camera can see is {width_mm:.0f} x {height_mm:.0f} mm. "
             "Ask for fewer or shorter lines."
         )
+    profile.viewpoints(job.segments.bounds_mm)  # refuses a plate that takes too many photos
     needed_ul = ranges.lines * ranges.line_mm * space.area_mm2(space.corners).max()
     if needed_ul > _SYRINGE_SHARE * 1000 * profile.settings.syringe_ml:
         raise InputError(

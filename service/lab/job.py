@@ -55,8 +55,10 @@ class Job:
             self.profile.machine,
             self.profile.settings.standoff_mm,
         )
-        speed_mm_s = float(np.median(segments.speed_mm_s))
-        flow_ul_s = float(bead_area_mm2(np.array(np.median(segments.target_mm)), standoff_mm)) * speed_mm_s
+        area_mm2 = float(bead_area_mm2(np.array(np.median(segments.target_mm)), standoff_mm))
+        # The middling width at the middling speed may be more flow than any one segment has.
+        speed_mm_s = min(float(np.median(segments.speed_mm_s)), plunger_of(machine).max_rate_ul_s / area_mm2)
+        flow_ul_s = area_mm2 * speed_mm_s
         duration_s = _PURGE_LENGTH_MM / speed_mm_s
         prime_ul = min(flow_ul_s * _PURGE_PRIME_S, _MAX_PRIME_MM * machine.ul_per_mm)
         leaves = [self._purge_line_mm[1], *(segments.end_mm[stroke][-1] for stroke in self._strokes[:-1])]
