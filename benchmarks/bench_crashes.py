@@ -9,19 +9,20 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.operations.disks import filled, small_disk
 from benchmarks.operations.ordeal import Ordeal, ordeal
+from benchmarks.operations.site import databases
 from benchmarks.operations.verdict import Verdict
 from benchmarks.reporting import print_table, print_target
-from tests.support.postgres import Cluster, postgres_programs
+from tests.support.postgres import Cluster
 
 _SECOND_KILLS = 0.1  # of the crashes
 
 
 def run(full: bool) -> None:
     kills, outages = (100, 6) if full else (2, 1)
-    databases = ["SQLite", "Postgres"] if postgres_programs() else ["SQLite"]
-    cases = [(database, "kill -9", kills) for database in databases]
-    cases += [(database, "full disk", outages) for database in databases]
-    cases += [(database, "database restart", outages) for database in databases[1:]]
+    installed = databases()
+    cases = [(database, "kill -9", kills) for database in installed]
+    cases += [(database, "full disk", outages) for database in installed]
+    cases += [(database, "database restart", outages) for database in installed[1:]]
     rows, phases, faults, moves = [], Counter[str](), 0, 0
     for seed, (database, fault, times) in enumerate(cases):
         if (result := _suffer(database, fault, times, seed)) is None:
@@ -45,8 +46,6 @@ def run(full: bool) -> None:
     print()
     print_table(["database", "fault", "kills", *outcomes], rows)
     print_table(["the kill landed", "times"], phases.most_common())
-    if len(databases) == 1:
-        print("Not run: Postgres is not installed.")
     print_target("episodes lost, printed twice or wrongly recorded", faults, at_most=0)
     print_target("moves before an operator confirmed", moves, at_most=0)
 

@@ -12,7 +12,7 @@ import psutil
 
 from benchmarks.operations.site import Site, is_gone
 from benchmarks.operations.verdict import Scores, Verdict, judge, scores_of
-from benchmarks.operations.witness import Witness
+from benchmarks.operations.witness import DRAWING, Witness
 from service.storage.database import UNAVAILABLE
 from service.storage.states import CampaignState
 from tests.support.labs import campaign_row, episode_rows, printer_row, settled, until
@@ -74,7 +74,7 @@ class Ordeal:
         if chance < 0.4:
             # The printer is instant, so by chance alone few faults would land while ink flows.
             since = time.monotonic()
-            self._until(lambda: self.witness.first_heard(r" E[\d.]+ ", since), every_s=0.002)
+            self._until(lambda: self.witness.first_heard(DRAWING, since), every_s=0.002)
             time.sleep(self.random.uniform(0, 0.1 * self._episode_s))
             return
         if chance < 0.7:

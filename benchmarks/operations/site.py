@@ -11,10 +11,12 @@ import psutil
 from service.lab.lab import open_lab
 from service.settings import load_settings
 from tests.support.labs import TOKEN, add_shape, until, write_lab_toml
-from tests.support.postgres import free_port
+from tests.support.postgres import free_port, postgres_programs
 from tests.support.processes import started
 
 DASH = b"x,y,width\n0,0,1.0\n6,0,1.3\n12,0,1.3\n"
+# 32 segments, for when the fit should be of a usual size.
+HAIRPIN = b"x,y,width\n0,0,1.0\n14,0,1.4\n28,0,1.2\n28,8,1.4\n14,8,1.0\n0,8,1.0\n"
 
 
 class Site:
@@ -48,6 +50,9 @@ class Site:
         self.server = self.start("serve", "--port", self._port)
         if wait:
             until(self.answers, every_s=0.1)
+
+    def start_worker(self, printer: str) -> subprocess.Popen[bytes]:
+        return self.start("worker", "--printer", printer)
 
     def answers(self) -> bool:
         if self.server.poll() is not None:
@@ -83,6 +88,14 @@ class Site:
         return "".join(file.read_text() for file in sorted(self.config.parent.glob("*.log")))
 
 
+def databases() -> list[str]:
+    """Those that are installed."""
+    if postgres_programs():
+        return ["SQLite", "Postgres"]
+    print("Not run: all that needs Postgres, which is not installed.")
+    return ["SQLite"]
+
+
 def spawned_by(pid: int) -> psutil.Process | None:
     """A server's worker, or a worker's fitting process."""
     for child in psutil.Process(pid).children():
@@ -97,6 +110,10 @@ def is_gone(process: psutil.Process) -> bool:
         return bool(not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)
     except psutil.NoSuchProcess:
         return True
+
+
+def is_busy(process: psutil.Process) -> bool:
+    return bool(process.status() == psutil.STATUS_RUNNING)
 
 
 def cpu_s(process: psutil.Process) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from benchmarks.operations.witness import DRAWING
 from service.lab.episodes import current_scoring, photos_of
 from service.lab.lab import Lab
 from service.settings import Point
@@ -16,7 +17,7 @@ from service.storage.tables import CellRow, EpisodeRow
 Stroke = tuple[Point, Point]
 Scores = dict[int, float | None]  # the error of each scored episode, by id
 
-_DRAWS = re.compile(rb"^G1 X\S+ Y\S+ .*E[\d.]", re.MULTILINE)
+_DRAWS = re.compile(f"^{DRAWING}".encode(), re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Verdict:
 def scores_of(lab: Lab) -> Scores:
     with lab.db.read() as session:
         query = select(EpisodeRow.id, EpisodeRow.error_mm).filter_by(state=EpisodeState.SCORED)
-        return {episode_id: error_mm for episode_id, error_mm in session.execute(query)}
+        return dict(session.execute(query).all())
 
 
 def judge(lab: Lab, strokes: list[Stroke], seen_scored: Scores) -> Verdict:

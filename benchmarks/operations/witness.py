@@ -13,6 +13,7 @@ from drivers.sim.virtual import VirtualPrinter
 from service.printer.hardware import rig_settings
 from service.settings import Point, PrinterSettings
 
+DRAWING = r"G1 X\S+ Y\S+ .*E[\d.]"
 _MOTION = re.compile(r"\bG(0|1|2|3|28)\b")
 _FRAME_PX = [640, 320]  # small, so that an episode is quick
 
@@ -25,7 +26,7 @@ class Heard:
 
 
 class Witness:
-    """beadloop knows it only as a serial port and a camera address, and it outlives every beadloop process."""
+    """beadloop knows it only as a serial port and a camera address. It outlives every beadloop process."""
 
     def __init__(self, realtime: bool = False, bed_mm: float = 250) -> None:
         given = {

@@ -8,13 +8,13 @@ from json import JSONDecodeError
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import Connection, exc, func, select
+from sqlalchemy import Connection, exc, select
 from sqlalchemy.orm import Session
 
 from service.archive.restored import hold_restored_lab
 from service.errors import ConflictError, InputError
 from service.settings import LabSettings
-from service.storage.database import Database
+from service.storage.database import Database, advance_counters
 from service.storage.locks import Lock
 from service.storage.schema import schema_version, upgrade
 from service.storage.tables import Base
@@ -114,8 +114,5 @@ def _copy(source: Connection, target: Connection) -> Counts:
                     raise InputError(f"The stored photo, G-code or log {blob['sha256'][:12]} is damaged.")
             target.execute(table.insert(), [dict(row) for row in rows])
             counts[table.name] += len(rows)
-        if target.dialect.name == "postgresql" and "id" in table.c:
-            # Rows that bring their own ids do not move the counter.
-            counter = func.pg_get_serial_sequence(table.name, "id")
-            target.execute(select(func.setval(counter, func.max(table.c.id))))
+    advance_counters(target)
     return counts

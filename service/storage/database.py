@@ -129,6 +129,14 @@ def insert_if_absent(session: Session, table: type[Base], **values: Any) -> None
     session.execute(insert(table).values(values).on_conflict_do_nothing())
 
 
+def advance_counters(connection: Connection) -> None:
+    """After inserting rows that bring their own ids, which Postgres does not count."""
+    for table in Base.metadata.sorted_tables:
+        if connection.dialect.name == "postgresql" and "id" in table.c:
+            counter = func.pg_get_serial_sequence(table.name, "id")
+            connection.execute(select(func.setval(counter, func.max(table.c.id))))
+
+
 def put_blob(session: Session, data: bytes) -> str:
     digest = sha256(data).hexdigest()
     if not session.scalar(select(func.count()).where(BlobRow.sha256 == digest)):

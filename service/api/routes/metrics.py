@@ -81,7 +81,7 @@ class _LabCollector(Collector):
             families.append(gauge)
         ink = CounterMetricFamily("beadloop_ink_printed_milliliters", "By campaigns.", labels=["printer"])
         totals = select(CampaignRow.printer, func.sum(CampaignRow.ink_ul)).group_by(CampaignRow.printer)
-        printed_ul = {printer: ink_ul for printer, ink_ul in self.session.execute(totals)}
+        printed_ul = dict(self.session.execute(totals).all())
         for name in self.printers:
             ink.add_metric([name], printed_ul.get(name, 0) / 1000)
         return [*families, ink]
