@@ -11,6 +11,7 @@ from service.report.campaign_plots import comparison_of, learning_curve, validat
 from service.report.methods import methods
 from service.report.prints import first_and_last, new_shape, shown
 from service.report.templating import environment
+from service.report.window import shown_window
 from service.storage.database import get
 from service.storage.tables import CampaignRow, now
 
@@ -31,6 +32,7 @@ def campaign_report(lab: Lab, campaign_id: int) -> str:
             curve=learning_curve(session, campaign),
             comparison=comparison,
             arms=comparison and validation_plot(session, campaign),
+            window=shown_window(session, campaign),
             prints=[shown(lab.db, session, *chosen) for chosen in compared],
             unseen=[shown(lab.db, session, *chosen) for chosen in unseen],
             methods=methods(session, campaign),

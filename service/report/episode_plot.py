@@ -9,6 +9,7 @@ from optimizer.printing import Floats, bead_area_mm2
 from service.lab.takeaway import PredictedSegment, Takeaway
 from service.lab.views import EpisodeDetail, SegmentView
 from service.report.chart import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, Chart, Panel, Series
+from service.storage.states import Role
 from service.storage.tables import SetupRow
 
 _COLUMNS = (
@@ -22,6 +23,8 @@ def episode_plot(session: Session, episode: EpisodeDetail) -> Chart:
     length_mm, target_mm = _column(segments, "length_mm"), _column(segments, "target_mm")
     edges_mm = np.append(0, np.cumsum(length_mm))
     middle_mm, steps_mm = edges_mm[1:] - length_mm / 2, np.repeat(edges_mm, 2)[1:-1]
+    # Test lines each have a standoff of their own, so the set-up's says nothing of their nominal flow.
+    has_nominal = episode.role != Role.EXPLORE
     nominal_ul = bead_area_mm2(target_mm, setup.standoff_mm) * length_mm
 
     widths = [Series("target", steps_mm, np.repeat(target_mm, 2), INK, "solid")]
@@ -35,15 +38,16 @@ def episode_plot(session: Session, episode: EpisodeDetail) -> Chart:
         at_mm = middle_mm[limited]
         widths.append(Series("beyond the plunger's limits", at_mm, 0 * at_mm, PURPLE, marker="triangle"))
     moves = [
-        Series("pushed", steps_mm, np.repeat(_column(segments, "volume_ul") / length_mm, 2), GREEN, "solid"),
-        Series("nominal flow", steps_mm, np.repeat(nominal_ul / length_mm, 2), GREY, "dashed"),
+        Series("pushed", steps_mm, np.repeat(_column(segments, "volume_ul") / length_mm, 2), GREEN, "solid")
     ]
+    if has_nominal:
+        moves.append(Series("nominal flow", steps_mm, np.repeat(nominal_ul / length_mm, 2), GREY, "dashed"))
     rows = [
         (
             number,
             round(at, 4),
             *(getattr(segment, name) for name in _COLUMNS),
-            nominal,
+            nominal if has_nominal else None,
             *dict(episode.strokes[segment.stroke]).values(),
         )
         for number, (segment, at, nominal) in enumerate(
@@ -72,7 +76,9 @@ def takeaway_plot(made: Takeaway, simulated: bool) -> Chart:
     band = (_column(segments, "low_mm"), _column(segments, "high_mm"))
     series = [
         Series("target", steps, np.repeat(_column(segments, "target_mm"), 2), INK, "solid"),
-        Series("this G-code, 90% band", number, _column(segments, "predicted_mm"), BLUE, "dashed", None, band),
+        Series(
+            "this G-code, 90% band", number, _column(segments, "predicted_mm"), BLUE, "dashed", None, band
+        ),
         Series("nominal flow", number, _column(segments, "nominal_mm"), ORANGE, marker="square"),
     ]
     return Chart(

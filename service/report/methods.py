@@ -6,6 +6,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from service.explore.results import window_of
 from service.lab.records import PrintRecord
 from service.storage.states import EpisodeState, Role
 from service.storage.tables import CampaignRow, EpisodeRow, LoadRow, SetupRow, ShapeRow
@@ -71,8 +72,8 @@ def _path(session: Session, episode: EpisodeRow, record: PrintRecord) -> str:
 
 def _plan(session: Session, campaign: CampaignRow) -> str:
     own = select(EpisodeRow.planner, EpisodeRow.model_id).filter_by(campaign_id=campaign.id)
-    if campaign.kind not in ("learn", "validate"):
-        return "Test lines with fixed plunger moves, at settings that adaptive sampling chose."
+    if campaign.kind == "explore":
+        return _test_lines(session, campaign)
     planner = campaign.request["planner"]
     text = f"Planner {planner}: {_PLANNERS.get(planner, _DELAYED)}."
     if campaign.kind == "validate":
@@ -87,6 +88,19 @@ def _plan(session: Session, campaign: CampaignRow) -> str:
     first = session.execute(own.filter_by(role=Role.LEARN).order_by(EpisodeRow.id).limit(1)).one()
     start = f"from model {first.model_id}" if first.model_id else "with no model of the material"
     return f"{text} It started {start}, and was fitted again after each print."
+
+
+def _test_lines(session: Session, campaign: CampaignRow) -> str:
+    text = "Test lines with fixed plunger moves, at settings that adaptive sampling chose."
+    if (window := window_of(session, campaign.id)) is None:
+        return text
+    speeds, flows, standoffs = np.array(
+        [(line.speed_mm_s, line.flow, line.standoff_mm) for line in window.lines]
+    ).T
+    return (
+        f"{text} The {len(window.lines)} lines ran at {_span(speeds)} mm/s and {_span(flows)} times nominal "
+        f"flow, with a standoff of {_span(standoffs)} mm in place of the set-up's."
+    )
 
 
 def _camera(episode: EpisodeRow, record: PrintRecord) -> str:

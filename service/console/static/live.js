@@ -1,6 +1,8 @@
 // Keeps the parts of a page that are marked data-live up to date.
 // It polls, since open event streams in a few tabs would use up the connections that a stop needs.
 
+import { loadPictures } from "./pictures.js";
+
 const EVERY_MS = 1500;
 const PATIENCE_MS = 10000;
 const connection = document.querySelector("#connection");
@@ -21,6 +23,7 @@ function replace(part, fresh) {
   sent.set(part, fresh.innerHTML);
   part.replaceChildren(...fresh.childNodes);
   showLocalTimes(part);
+  loadPictures(part);
   if (!focused) return;
   // Only the same control takes the focus, so that a key meant for Pause cannot land on Abort.
   const same = [...part.querySelectorAll("a, button, input")].find((other) => other.isEqualNode(focused));
@@ -54,5 +57,6 @@ async function keepUp() {
 }
 
 showLocalTimes(document);
+loadPictures(document);
 setTimeout(keepUp, EVERY_MS);
 document.addEventListener("lab-changed", refresh);
