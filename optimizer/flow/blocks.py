@@ -8,12 +8,13 @@ from optimizer.flow.timeline import Indices, target_area_mm2
 from optimizer.printing import Floats, Path, bead_width_mm
 
 BLOCK_S = 0.06
+ALIKE = 0.1  # a block ends early where the target or the speed has changed by this part
 
 
 class Blocks:
     def __init__(self, path: Path) -> None:
         self.length_mm, self.seconds = path.length_mm, path.length_mm / path.speed_mm_s
-        self.first = _block_starts(self.seconds, path.stroke)
+        self.first = _block_starts(path)
         self.block = np.searchsorted(self.first, np.arange(len(self.seconds)), side="right") - 1
         length_mm = self.total(path.length_mm)
         begins_stroke = np.diff(path.stroke[self.first], prepend=-1) > 0
@@ -36,10 +37,14 @@ class Blocks:
         return (volume_ul / self.total(self.seconds))[self.block] * self.seconds
 
 
-def _block_starts(seconds: Floats, stroke: Indices) -> Indices:
-    starts, filled_s = [], 0.0
-    for index, (duration_s, begins) in enumerate(zip(seconds, np.diff(stroke, prepend=-1), strict=True)):
-        if begins or filled_s >= BLOCK_S or duration_s >= BLOCK_S:
+def _block_starts(path: Path) -> Indices:
+    starts, filled_s = [0], 0.0
+    target, speed = np.log(path.target_mm).tolist(), np.log(path.speed_mm_s).tolist()
+    for index, duration_s in enumerate((path.length_mm / path.speed_mm_s).tolist()):
+        first = starts[-1]
+        change = max(abs(target[index] - target[first]), abs(speed[index] - speed[first]))
+        ends = path.stroke[index] != path.stroke[first] or max(filled_s, duration_s) >= BLOCK_S
+        if index and (ends or change > ALIKE):
             starts.append(index)
             filled_s = 0.0
         filled_s += duration_s

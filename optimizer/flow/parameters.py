@@ -31,7 +31,7 @@ PARAMETERS = (
     _logarithm("slack", 0.3, 1.2, 0.005, 8),  # how far below 0 an unloaded syringe's pressure is
     _logarithm("suck_back", 0.3, 1.5, 0.001, 100),  # how freely suction beyond that draws the paste back
     Parameter("refill", 0.8, 0.4, 0, 1),  # the part of what was drawn back that must be pushed out again
-    _logarithm("rest_s", 20, 1.0, 0.5, 300),  # between prints
+    _logarithm("rest_s", 12, 1.5, 0.5, 300),  # between prints
     Parameter("corner_time", 1, 0.6, 0, 4),  # scales the time that `motion` loses at corners
     Parameter("corner_gain_mm", 0, 0.1, -0.5, 0.5),  # length of bead that a right angle adds
     Parameter("start_gain_mm", 0, 0.15, -0.6, 0.6),  # and likewise a stroke's two ends
@@ -44,8 +44,8 @@ PARAMETERS = (
     Parameter("ooze", 0.1, 0.3, 0, 1.5),
     Parameter("fill_exponent", 0.7, 0.6, -1, 3),  # see `fill_term`
     # A print starts at this pressure, plus this part of what the print before it left.
-    Parameter("start_bias", 0, 0.15, -8, 1),
-    Parameter("start_carry", 0.9, 0.3, 0, 1.2),
+    Parameter("start_bias", 0, 0.05, -8, 1),
+    Parameter("start_carry", 1, 0.2, 0, 1.2),
 )
 NAMES, PRIOR_MEAN, PRIOR_SD, LOW, HIGH = (np.array(column) for column in zip(*PARAMETERS, strict=True))
 COUNT = len(PARAMETERS)
