@@ -1,17 +1,19 @@
 """A campaign's plots: its learning curve, and a validation's two arms."""
 
 from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from service.errors import NotFoundError
 from service.kinds.validation import Comparison, compare
 from service.lab.episodes import episodes_of
 from service.report.chart import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, Chart, Marker, Panel, Series
+from service.storage.database import Database, get
 from service.storage.states import Role
-from service.storage.tables import CampaignRow, EpisodeRow, SetupRow, ShapeRow
+from service.storage.tables import CampaignRow, EpisodeRow, EventRow, SetupRow, ShapeRow
 
 ARMS = {Role.LEARNED: "learned plan", Role.NOMINAL: "nominal flow"}
 _LOOKS: tuple[tuple[str, Marker], ...] = (
@@ -23,20 +25,50 @@ _LOOKS: tuple[tuple[str, Marker], ...] = (
 _ERROR_AXIS = "RMS width error (µm)"
 
 
-def is_simulated(session: Session, campaign: CampaignRow) -> bool:
+@dataclass(frozen=True)
+class Plots:
+    curve: Chart
+    comparison: Comparison | None = None  # with `arms`, once a validation has measured two pairs
+    arms: Chart | None = None
+
+
+def plots_of(db: Database, campaign_id: int) -> Plots:
+    """From the episodes as they are now, so that a later exclusion or scoring counts."""
+    with db.read() as session:
+        newest = select(func.max(EventRow.id)).filter_by(
+            campaign_id=get(session, CampaignRow, campaign_id).id
+        )
+        event_id = session.scalar(newest)
+    return _plots(db, campaign_id, event_id)
+
+
+@lru_cache(maxsize=16)
+def _plots(db: Database, campaign_id: int, _event_id: int | None) -> Plots:
+    """Open pages keep asking. Every change to an episode has an event, so until the next these hold."""
+    with db.read() as session:
+        campaign = session.get_one(CampaignRow, campaign_id)
+        curve = _learning_curve(session, campaign)
+        episodes = episodes_of(session, campaign_id) if campaign.kind == "validate" else []
+    if comparison := compare(episodes):
+        return Plots(curve, comparison, _arms(episodes, comparison, curve.simulated))
+    return Plots(curve)
+
+
+def _is_simulated(session: Session, campaign: CampaignRow) -> bool:
     setups = select(EpisodeRow.setup_id).filter_by(campaign_id=campaign.id)
     return bool(session.scalar(select(SetupRow.id).where(SetupRow.id.in_(setups), SetupRow.simulated)))
 
 
-def learning_curve(session: Session, campaign: CampaignRow) -> Chart:
+def _learning_curve(session: Session, campaign: CampaignRow) -> Chart:
     episode = EpisodeRow
-    rows = session.execute(
+    query = (
         select(episode.number, episode.role, ShapeRow.name, episode.state, episode.error_mm, episode.excluded)
         .outerjoin(ShapeRow)
         .where(episode.campaign_id == campaign.id)
         .order_by(episode.number)
-    ).all()
-    few_shapes = len({row.name for row in rows if row.name}) <= len(_LOOKS)
+    )
+    rows = [tuple(row) for row in session.connection().execute(query)]
+    few_shapes = len({shape for _, _, shape, *_ in rows if shape}) <= len(_LOOKS)
     groups: dict[str, list[tuple[int, float]]] = defaultdict(list, {arm: [] for arm in ARMS.values()})
     left_out = []
     for number, role, shape, _, error_mm, excluded in rows:
@@ -57,23 +89,16 @@ def learning_curve(session: Session, campaign: CampaignRow) -> Chart:
         x_label="print",
         panels=[Panel(_ERROR_AXIS, series)],
         header=["print", "role", "shape", "state", "error_mm", "excluded"],
-        rows=[tuple(row) for row in rows],
+        rows=rows,
         whole_x=True,
-        simulated=is_simulated(session, campaign),
+        simulated=_is_simulated(session, campaign),
     )
 
 
-def comparison_of(session: Session, campaign: CampaignRow) -> Comparison | None:
-    """From the episodes as they are now, so that a later exclusion or scoring counts."""
-    return compare(episodes_of(session, campaign.id)) if campaign.kind == "validate" else None
-
-
-def validation_plot(session: Session, campaign: CampaignRow) -> Chart:
-    if (comparison := comparison_of(session, campaign)) is None:
-        raise NotFoundError(f"Campaign {campaign.id} has not measured two pairs of a validation.")
+def _arms(episodes: list[EpisodeRow], comparison: Comparison, simulated: bool) -> Chart:
     prints = [
         (ARMS[episode.role], episode.number, episode.error_mm, None, None)
-        for episode in episodes_of(session, campaign.id)
+        for episode in episodes
         if episode.counted and not episode.excluded
     ]
     arms = {ARMS[Role.NOMINAL]: comparison.nominal, ARMS[Role.LEARNED]: comparison.learned}
@@ -92,12 +117,12 @@ def validation_plot(session: Session, campaign: CampaignRow) -> Chart:
         ),
     ]
     return Chart(
-        name=f"campaign-{campaign.id}-validation",
+        name=f"campaign-{episodes[0].campaign_id}-validation",
         title="RMS width error of nominal flow and of the learned plan",
         x_label="",
         panels=[Panel(_ERROR_AXIS, series)],
         header=["arm", "print", "error_mm", "low_mm", "high_mm"],
         rows=[*prints, *means],
         categories=tuple(arms),
-        simulated=is_simulated(session, campaign),
+        simulated=simulated,
     )

@@ -32,7 +32,7 @@ class Panel:
     height_px: int = 220
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chart:
     """Panels over one x axis, and the numbers behind them."""
 

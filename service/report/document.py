@@ -7,7 +7,7 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from service.lab.lab import Lab
-from service.report.campaign_plots import comparison_of, learning_curve, validation_plot
+from service.report.campaign_plots import plots_of
 from service.report.methods import methods
 from service.report.prints import first_and_last, new_shape, shown
 from service.report.templating import environment
@@ -22,19 +22,17 @@ _JINJA = environment()
 
 
 def campaign_report(lab: Lab, campaign_id: int) -> str:
+    plots = plots_of(lab.db, campaign_id)
     with lab.db.read() as session:
         campaign = get(session, CampaignRow, campaign_id)
         compared = first_and_last(session, campaign)
         unseen = new_shape(session, campaign, compared[0][1]) if compared else []
-        comparison = comparison_of(session, campaign)
         return _JINJA.get_template("report.html").render(
             campaign=campaign,
-            curve=learning_curve(session, campaign),
-            comparison=comparison,
-            arms=comparison and validation_plot(session, campaign),
+            **vars(plots),
             window=shown_window(session, campaign),
-            prints=[shown(lab.db, session, *chosen) for chosen in compared],
-            unseen=[shown(lab.db, session, *chosen) for chosen in unseen],
+            prints=[shown(session, *chosen) for chosen in compared],
+            unseen=[shown(session, *chosen) for chosen in unseen],
             methods=methods(session, campaign),
             style=Markup(STYLE),
             policy=_POLICY,

@@ -1,6 +1,7 @@
 """Draws a chart as SVG with no style sheet, so the same text serves a page and a figure for a paper."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from html import escape
 
 import numpy as np
@@ -29,6 +30,7 @@ def chart_csv(chart: Chart) -> str:
     return write_csv([*chart.header, "simulated"], [(*row, chart.simulated) for row in chart.rows])
 
 
+@lru_cache(maxsize=32)
 def chart_svg(chart: Chart, width_px: int = WIDE_PX) -> str:
     x, x_ticks = _x_axis(chart, width_px)
     parts, top = [], 0

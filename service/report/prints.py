@@ -6,12 +6,11 @@ import numpy as np
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
+from service.lab.episodes import picture
 from service.lab.records import PrintRecord
 from service.lab.views import EpisodeDetail, episode_detail
 from service.report.chart import Chart
 from service.report.episode_plot import episode_plot
-from service.report.pictures import overlay
-from service.storage.database import Database
 from service.storage.states import EpisodeState, Role
 from service.storage.tables import CampaignRow, EpisodeRow, ShapeRow
 
@@ -64,10 +63,12 @@ def new_shape(session: Session, campaign: CampaignRow, since: EpisodeRow) -> lis
     return [*([("Nominal flow", baseline)] if baseline else []), ("Learned plan, first try", debut)]
 
 
-def shown(db: Database, session: Session, caption: str, episode: EpisodeRow) -> Print:
+def shown(session: Session, caption: str, episode: EpisodeRow) -> Print:
     detail = episode_detail(session, episode)
     shape = session.get_one(ShapeRow, episode.shape_id).name if episode.shape_id else "test pattern"
-    return Print(caption, shape, detail, overlay(db, episode.id), episode_plot(session, detail))
+    return Print(
+        caption, shape, detail, picture(session, episode, overlay=True), episode_plot(session, detail)
+    )
 
 
 def _good() -> Select[tuple[EpisodeRow]]:

@@ -4,14 +4,15 @@ from fastapi import APIRouter, Path, Response
 
 from service.api.access import VIEWER
 from service.api.common import RowId, TheLab, download, gives
+from service.errors import NotFoundError
 from service.lab.views import episode_detail
 from service.report import campaign_report
-from service.report.campaign_plots import learning_curve, validation_plot
+from service.report.campaign_plots import plots_of
 from service.report.chart import Chart
 from service.report.drawing import chart_csv, chart_svg
 from service.report.episode_plot import episode_plot
 from service.storage.database import get
-from service.storage.tables import CampaignRow, EpisodeRow
+from service.storage.tables import EpisodeRow
 
 router = APIRouter(tags=["reports"], dependencies=[VIEWER])
 
@@ -31,15 +32,15 @@ def show_report(lab: TheLab, campaign_id: RowId) -> Response:
 
 @router.get("/campaigns/{campaign_id}/learning-curve.{format}", **_PLOT)
 def download_learning_curve(lab: TheLab, campaign_id: RowId, format: Format) -> Response:
-    with lab.db.read() as session:
-        return _file(learning_curve(session, get(session, CampaignRow, campaign_id)), format)
+    return _file(plots_of(lab.db, campaign_id).curve, format)
 
 
 @router.get("/campaigns/{campaign_id}/validation.{format}", **_PLOT)
 def download_validation_plot(lab: TheLab, campaign_id: RowId, format: Format) -> Response:
     """A validation's prints, with each arm's mean and confidence interval."""
-    with lab.db.read() as session:
-        return _file(validation_plot(session, get(session, CampaignRow, campaign_id)), format)
+    if (arms := plots_of(lab.db, campaign_id).arms) is None:
+        raise NotFoundError(f"Campaign {campaign_id} has not measured two pairs of a validation.")
+    return _file(arms, format)
 
 
 @router.get("/episodes/{episode_id}/plot.{format}", **_PLOT)

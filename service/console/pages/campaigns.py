@@ -5,11 +5,11 @@ from sqlalchemy import select
 
 from service.api.common import Paging, RowId, TheLab
 from service.console.pages.printers import printer_card, recent
+from service.console.pictures import scoring_ids
 from service.console.rendering import SignedIn, page_router
 from service.lab.events import events_of
 from service.lab.views import CampaignDetail, CampaignView, EpisodeView
-from service.report.campaign_plots import comparison_of, learning_curve, validation_plot
-from service.report.pictures import scoring_ids
+from service.report.campaign_plots import plots_of
 from service.storage.database import get
 from service.storage.states import UNFINISHED
 from service.storage.tables import CampaignRow, EpisodeRow, ShapeRow
@@ -28,12 +28,12 @@ def all_campaigns(lab: TheLab, screen: SignedIn, paging: Paging) -> Response:
 
 @router.get("/campaigns/{campaign_id}")
 def one_campaign(lab: TheLab, screen: SignedIn, campaign_id: RowId, paging: Paging) -> Response:
+    plots = plots_of(lab.db, campaign_id)
     with lab.db.read() as session:
         campaign = get(session, CampaignRow, campaign_id)
         own = select(EpisodeRow).filter_by(campaign_id=campaign.id)
         strip = replace(paging, limit=_STRIP).page(session, own, EpisodeRow, EpisodeView.model_validate, True)
         shape_ids = campaign.request["shape_ids"] or [campaign.request["shape_id"]]
-        comparison = comparison_of(session, campaign)
         still_here = campaign.printer in lab.settings.printers
         return screen.page(
             session,
@@ -48,10 +48,8 @@ def one_campaign(lab: TheLab, screen: SignedIn, campaign_id: RowId, paging: Pagi
                 .order_by(EpisodeRow.id)
                 .limit(1)
             ),
-            curve=learning_curve(session, campaign),
             found=CampaignDetail.model_validate(campaign).result if campaign.kind == "explore" else None,
-            comparison=comparison,
-            arms=comparison and validation_plot(session, campaign),
+            **vars(plots),
             strip=strip,
             paged=paging.cursor is not None,
             scorings=scoring_ids(session, [episode.id for episode in strip.items]),

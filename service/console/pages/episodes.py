@@ -3,10 +3,10 @@ from sqlalchemy import select
 
 from service.api.common import RowId, TheLab
 from service.console.assets import FOR_GOOD
+from service.console.pictures import overlay, scoring_ids
 from service.console.rendering import SignedIn, page_router
 from service.lab.views import episode_detail
 from service.report.episode_plot import episode_plot
-from service.report.pictures import overlay, scoring_ids
 from service.storage.database import get
 from service.storage.tables import EpisodeRow
 
