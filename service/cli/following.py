@@ -112,6 +112,8 @@ def bench(lab: Lab, first: CampaignRequest) -> Iterator[Bench]:
     """Checks the first request, and only then takes the printer and opens its port."""
     with lab.db.read() as session:
         checked_prints(lab, session, first)
+    if lab.settings.printer(first.printer).simulated:
+        say(f"Printer {first.printer} is simulated.")
     place = Bench(lab, first.printer)
     with worker_thread(Worker(lab, first.printer, place.takes)) as place.check_worker:
         yield place
