@@ -84,7 +84,7 @@ def zero(
     from service.commissioning.requests import ZeroingRequest
     from service.printer.printer import Zeroing
 
-    points_mm = [point.split(",") for point in points] if points else None
+    points_mm = [_place(point) for point in points] if points else None
     request = ZeroingRequest.model_validate({"gauge_mm": gauge_mm, "points_mm": points_mm})
     with desk_at(config, printer) as desk:
         zeroing = Zeroing.model_validate(desk.ask("zeroing_start", request))
@@ -102,11 +102,14 @@ def zero(
 def _lower_onto_gauge(desk: "Desk", zeroing: "Zeroing") -> None:
     from service.commissioning.requests import ZeroingStep
 
-    index, z_mm, answer = len(zeroing.touched_mm), zeroing.z_mm, "0.1"
+    index, z_mm, last_step = len(zeroing.touched_mm), zeroing.z_mm, "0.1"
     place = "Point {} of {} (X {:g}, Y {:g})".format(
         index + 1, len(zeroing.points_mm), *zeroing.points_mm[index]
     )
-    while (answer := typer.prompt(f"{place}, Z {z_mm:.3f}", answer, err=True).strip().lower()) != "t":
+    while True:
+        answer = typer.prompt(f"{place}, Z {z_mm:.3f}", last_step, err=True).strip().lower()
+        if answer == "t" and z_mm != zeroing.start_z_mm:
+            return
         if answer == "q":
             raise typer.Abort
         try:
@@ -115,6 +118,7 @@ def _lower_onto_gauge(desk: "Desk", zeroing: "Zeroing") -> None:
         except ValueError:
             say(_ZEROING_KEYS)
             continue
+        last_step = answer
         try:
             z_mm = desk.ask("zeroing_step", step)["z_mm"]
         except ConflictError as error:
@@ -197,6 +201,7 @@ def bed(
     given = _given(size_mm=size_mm, width_mm=width_mm, speed_mm_s=speed_mm_s, reuse_marks=reuse_marks)
     request = MarksRequest.model_validate(given)
     with desk_at(config, printer) as desk:
+        say("Looking for the marks." if reuse_marks else "Printing the marks, and looking for them.")
         desk.ask("calibrate_bed", request)
     _show(calibration_view(desk.lab, desk.printer), as_json)
 
@@ -243,7 +248,7 @@ def bias(
     from service.commissioning.requests import BiasRequest
 
     request = BiasRequest.model_validate(
-        {"width_mm": width_mm, "start_mm": start and start.split(","), "end_mm": end and end.split(",")}
+        {"width_mm": width_mm, "start_mm": start and _place(start), "end_mm": end and _place(end)}
     )
     with desk_at(config, printer) as desk:
         desk.ask("calibrate_bias", request)
@@ -264,6 +269,14 @@ def _show(view: "CalibrationView", as_json: bool) -> None:
         return
     show_findings(view.findings)
     typer.echo(f"Beads of {view.narrowest_mm:.2f} mm and wider can be measured.")
+
+
+def _place(text: str) -> tuple[float, float]:
+    try:
+        x_mm, y_mm = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"A place is X,Y in mm, such as 60,42.5, and not {text!r}.") from None
+    return x_mm, y_mm
 
 
 def _given(**options: object) -> dict[str, object]:

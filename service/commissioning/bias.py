@@ -26,12 +26,14 @@ from service.storage.database import put_blob
 from service.storage.tables import BlobRow, Json
 from service.worker.station import Station
 from vision import Track, View, check_resolution, decode_photo, score
-from vision.calibration import measure_bias
+from vision.calibration import CalibrationError, measure_bias
 
 _PRINTED = "calibration.line_printed"
 _LENGTH_MM = 60.0
 _STRETCH = (0.75, 0.9)  # of the line: where the flow has settled, and short of the blob at its end
 _SHORTEST_MM = 2.0
+# A difference past both of these is a slip of the finger, or an edge that the camera cannot see.
+_MAX_BIAS_PX, _MAX_BIAS_SHARE = 3.0, 0.1
 
 
 class PrintedLine(BaseModel, use_attribute_docstrings=True):
@@ -68,27 +70,46 @@ def print_line(station: Station, arguments: Json) -> Json:
     line = PrintedLine(start_mm=start_mm, end_mm=end_mm, reads_mm=float(np.median(widths_mm))).model_dump()
     with station.change() as (session, _):
         blobs = {"photo": put_blob(session, photo.data), "empty": put_blob(session, empty.data)}
-        view = {"anchor_mm": photo.anchor_mm, "homography": profile.camera.homography}
+        camera = profile.camera
+        view = {
+            "anchor_mm": photo.anchor_mm,
+            "homography": camera.homography,
+            "bias_mm": camera.width_bias_mm,
+        }
         record(session, _PRINTED, WORKER, printer=station.name, **line, **blobs, **view)
     return line
 
 
 def calibrate_bias(station: Station, arguments: Json) -> Json:
     request, profile = BiasRequest.model_validate(arguments), _calibrated(station)
-    check_resolution(profile.camera, request.width_mm)
     if request.start_mm and request.end_mm:
+        check_resolution(profile.camera, request.width_mm)
         start_mm, end_mm = request.start_mm, request.end_mm
         viewpoint = _facing(profile, start_mm, end_mm)
         home_without_ink(station)
         with parking(station):
             (view,) = station.printer.views([photograph(station, viewpoint)])
     else:
-        view, start_mm, end_mm = _printed_line(station)
-    camera = measure_bias(view, _track(start_mm, end_mm, request.width_mm), request.width_mm)
+        view, line = _printed_line(station)
+        start_mm, end_mm = line["start_mm"], line["end_mm"]
+        _check_plausible(line["reads_mm"] + line["bias_mm"], request.width_mm, profile)
+    try:
+        camera = measure_bias(view, _track(start_mm, end_mm, request.width_mm), request.width_mm)
+    except CalibrationError as error:
+        raise InputError(f"{error} It was looked for as {request.width_mm:g} mm wide.") from error
+    _check_plausible(request.width_mm + camera.width_bias_mm, request.width_mm, profile)
     report = {"known_mm": request.width_mm, "bias_mm": camera.width_bias_mm}
     with station.change() as (session, _):
         store_step(session, station.name, "bias", WORKER, report, camera=camera)
     return {}
+
+
+def _check_plausible(seen_mm: float, known_mm: float, profile: Profile) -> None:
+    if abs(seen_mm - known_mm) > max(_MAX_BIAS_PX / profile.camera.px_per_mm, _MAX_BIAS_SHARE * seen_mm):
+        raise InputError(
+            f"The camera sees {seen_mm:.2f} mm, too far from {known_mm:g} mm to be its bias, so nothing was "
+            "stored. Check that figure, which is in mm. If it is right, mend the focus or the light."
+        )
 
 
 def _calibrated(station: Station) -> Profile:
@@ -100,7 +121,7 @@ def _calibrated(station: Station) -> Profile:
     return profile
 
 
-def _printed_line(station: Station) -> tuple[View, Point, Point]:
+def _printed_line(station: Station) -> tuple[View, Json]:
     """As it was just after printing, which is when episodes see a bead, and before calipers touched it."""
     camera = station.printer.profile.camera
     with station.lab.db.read() as session:
@@ -109,7 +130,7 @@ def _printed_line(station: Station) -> tuple[View, Point, Point]:
             photo, empty = (session.get(BlobRow, line[name]) for name in ("photo", "empty"))
             if photo and empty:
                 view = View(decode_photo(photo.data), camera, line["anchor_mm"], decode_photo(empty.data))
-                return view, line["start_mm"], line["end_mm"]
+                return view, line
     raise ConflictError(
         "No line has been printed with this calibration. Run `beadloop calibrate line`, or say where a "
         "reference line lies."

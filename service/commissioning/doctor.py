@@ -12,6 +12,7 @@ from optimizer.printing import bead_area_mm2
 from service.commissioning.findings import Finding, calibration_findings, ok, problem, unknown, warning
 from service.commissioning.requests import DoctorRequest
 from service.printer.profile import Profile
+from service.settings import CameraSettings
 from service.storage.tables import Json, PrinterRow
 from service.worker.station import Station
 from vision import MIN_BEAD_PX, ResolutionError, check_resolution, frame_fault, frame_quality
@@ -122,14 +123,16 @@ def _camera(station: Station, width_mm: float) -> list[Finding]:
             *(unknown(c, "It needs a picture.") for c in ("focus", "exposure")),
         ]
     camera = ok("camera", f"It gives pictures of {image.shape[1]} x {image.shape[0]} px.")
-    if re.fullmatch(r"(/dev/video)?\d+", str(station.settings.camera.source)):
+    settings = station.settings.camera
+    if re.fullmatch(r"(/dev/video)?\d+", str(settings.source)):
         found = f"{camera.found} After a restart its number may belong to another camera."
         camera = warning("camera", found, "On Linux, use the path that `beadloop ports` lists.")
     bead_px = max(width_mm * station.printer.profile.camera.px_per_mm, MIN_BEAD_PX)
-    return [camera, *picture_findings(image, station.printer.camera.locked, bead_px)]
+    locked = station.printer.camera.locked
+    return [camera, *(_unless_free(f, locked, settings) for f in _picture(image, bead_px))]
 
 
-def picture_findings(image: np.ndarray, locked: frozenset[str], bead_px: float) -> list[Finding]:
+def _picture(image: np.ndarray, bead_px: float) -> list[Finding]:
     """Focus and exposure."""
     quality, fault = frame_quality(image), frame_fault(image)
     exposure = ok(
@@ -154,16 +157,25 @@ def picture_findings(image: np.ndarray, locked: frozenset[str], bead_px: float) 
         if fault or quality.blur_px > _MAX_BLUR * bead_px:
             mend = "With the tip at travel height, turn the lens or change camera.focus."
             focus = (problem if fault else warning)("focus", focus.found, mend)
-    return [_unless_free(finding, locked) for finding in (focus, exposure)]
+    return [focus, exposure]
 
 
-def _unless_free(finding: Finding, locked: frozenset[str]) -> Finding:
+def _unless_free(finding: Finding, locked: frozenset[str], settings: CameraSettings) -> Finding:
     """A control that is left to itself changes the measured width from one photo to the next."""
-    if finding.check in locked or finding.status in ("warning", "problem"):
+    control, is_device = finding.check, re.match(r"/|\d+$", str(settings.source))
+    if finding.status in ("warning", "problem"):
         return finding
-    mend = f"Switch automatic {finding.check} off on the camera or its server, if it has that."
-    found = f"{finding.found} The {finding.check} is not known to be locked."
-    return warning(finding.check, found, f"{mend} {finding.mend or ''}".strip())
+    if control not in locked:
+        found = f"The {control} is not known to be locked."
+        mend = f"Switch automatic {control} off on the camera or its server, if it has that."
+    elif is_device and getattr(settings, control) is None:
+        found = (
+            f"The {control} is held where the camera put it, which may differ once it is plugged in again."
+        )
+        mend = f"Set camera.{control} in lab.toml. On Linux, `v4l2-ctl --list-ctrls` shows its present value."
+    else:
+        return finding
+    return warning(control, f"{finding.found} {found}", f"{mend} {finding.mend or ''}".strip())
 
 
 def _resolution(profile: Profile, width_mm: float) -> Finding:

@@ -6,8 +6,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 from service.printer.profile import Profile
+from vision.calibration import Board
 
 _CALIBRATE_BED = "Run `beadloop calibrate bed`."
+_GOOD_COVERAGE = 0.6
+_FEWEST_SQUARES = 6
 
 
 class Finding(BaseModel, frozen=True, use_attribute_docstrings=True):
@@ -57,22 +60,36 @@ def _zero(profile: Profile) -> Finding:
             f"{found} Prints at its low end would pass the lowest Z, {settings.lowest_z_mm:g}.",
             f"Level the bed, or set min_z_mm = {math.floor(100 * needed_mm) / 100:g} in lab.toml.",
         )
+    if broken := profile.broken_limit:
+        return problem("zero", f"{found} {broken}", "Raise that move, or set min_z_mm if it is meant.")
     return ok("zero", found)
 
 
 def _lens(profile: Profile) -> Finding:
     lens, size_px = profile.calibration.lens, profile.detected.size_px
-    mend = "Print `beadloop calibrate board`, then run `beadloop calibrate lens`."
+    option = board_option(profile)
+    mend = f"Print `beadloop calibrate board{option}`, then run `beadloop calibrate lens{option}`."
     if lens is None:
         return warning("lens", "The lens is taken to be free of distortion.", mend)
     if size_px and lens.size_px != size_px:
         return warning("lens", f"{other_size(lens.size_px, size_px)} It is not used.", mend)
+    if lens.coverage < _GOOD_COVERAGE:
+        found = f"The board came only {lens.coverage:.0%} of the way to the picture's corners."
+        return warning("lens", found, f"Run `beadloop calibrate lens{option}` with the board in each corner.")
     (fx, fy), (cx, cy) = lens.focal_px, lens.centre_px
     return ok(
         "lens",
         f"Focal length {fx:.1f} x {fy:.1f} px, centre at {cx:.1f}, {cy:.1f}; "
         f"the board's corners fit to {lens.residual_px:.2f} px.",
     )
+
+
+def board_option(profile: Profile) -> str:
+    """The option for a finer board, if too few squares of the default one fit into the picture."""
+    view_mm = min(profile.camera.size_px) / profile.camera.px_per_mm
+    if view_mm >= _FEWEST_SQUARES * Board().square_mm:
+        return ""
+    return f" --square {max(1, round(view_mm / Board().rows))}"
 
 
 def _bed(profile: Profile) -> Finding:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from service.commissioning.calibrations import CalibrationView, calibration_view, store_step
+from service.commissioning.findings import board_option
 from service.errors import InputError
 from service.lab.lab import Lab
 from service.lab.printers import stored_profile
@@ -24,7 +25,10 @@ def calibrate_lens_of(
     try:
         lens = calibrate_lens(images, board)
     except CalibrationError as error:
-        raise InputError(str(error)) from error
+        with lab.db.read() as session:
+            option = board_option(stored_profile(lab, session, name)) if board == Board() else ""
+        hint = option and f" So close a camera needs a finer board: give `board` and `lens`{option}."
+        raise InputError(f"{error}{hint}") from error
     with lab.db.write() as session:
         size_px = stored_profile(lab, session, name).detected.size_px
         if size_px and size_px != lens.size_px:
@@ -41,7 +45,11 @@ def calibrate_lens_of(
 
 def _decoded(photos: Iterable[tuple[str, bytes]]) -> list[np.ndarray]:
     images: list[np.ndarray] = []
+    titles: dict[int, str] = {}
     for title, data in photos:
+        if twin := titles.get(hash(data)):
+            raise InputError(f"{title} is the same picture as {twin}. Move the board between photos.")
+        titles[hash(data)] = title
         try:
             images.append(as_grey(decode_photo(data)))
         except PhotoError as error:

@@ -17,7 +17,7 @@ from service.commissioning.printing import (
     print_once,
 )
 from service.commissioning.requests import MarksRequest
-from service.errors import ConflictError
+from service.errors import ConflictError, InputError
 from service.lab.events import WORKER, record
 from service.lab.job import Job
 from service.printer.printer import Photo
@@ -82,8 +82,13 @@ def _with_new_marks(station: Station, request: MarksRequest) -> tuple[BedFit, Js
     view_mm = _shorter_side(profile.camera.field_mm)
     size_mm = request.size_mm or max(5.0, round(min(_SHARE_OF_VIEW * view_mm, room_mm, _LARGEST_MM), 1))
     width_mm = request.width_mm or float(np.clip(2.5 * settings.standoff_mm, size_mm / 50, size_mm / 15))
+    if width_mm > size_mm / 10:
+        raise InputError(
+            f"In marks of {size_mm:g} mm, beads over {size_mm / 10:g} mm wide would run together."
+        )
     shape = Shape("marks", tuple(Stroke.through(line) for line in mark_pattern(size_mm)))
     job = Job(segment(shape, width_mm, request.speed_mm_s), profile)
+    _check_in_sight(profile, job.footprint_mm)
     origin_mm = free_origin(station, job, _surely_seen(profile, job.footprint_mm))
     program = checked_program(station, job, origin_mm)
     marks = _Marks(origin_mm=origin_mm, size_mm=size_mm, width_mm=width_mm)
@@ -166,6 +171,16 @@ def _drift_mm(station: Station, marks: _Marks, camera: CameraModel, fitted_at: V
         [View(photo.image, camera, photo.anchor_mm)], Track.from_polylines(marks.lines_mm, marks.width_mm)
     )
     return math.hypot(*scoring.shift_mm) if scoring.seen_fraction and not scoring.is_empty else math.inf
+
+
+def _check_in_sight(profile: Profile, footprint_mm: Rectangle) -> None:
+    needs, has = (np.maximum(np.subtract(box[2:], box[:2]), 0) for box in (footprint_mm, profile.area_mm))
+    if (needs > has).any():
+        raise InputError(
+            "The marks need {:.0f} x {:.0f} mm, and by lab.toml the camera can see {:.0f} x {:.0f} mm of the "
+            "print area. Give a smaller size, or check camera.mount, px_per_mm and offset_mm: for a fixed "
+            "camera that is the point of the bed at the picture's centre.".format(*needs, *has)
+        )
 
 
 def _surely_seen(profile: Profile, footprint_mm: Rectangle) -> Rectangle:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from drivers.gcode import Program, script
 from optimizer.printing import nominal_actions
-from service.errors import ConflictError, Interrupted
+from service.errors import ConflictError, InputError, Interrupted
 from service.lab.bed import cell_at, check_fits, find_origin
 from service.lab.events import events_of
 from service.lab.job import Job
@@ -23,16 +23,23 @@ from service.worker.campaign import park
 from service.worker.signals import NeedsOperator
 from service.worker.station import Station
 
+_LONGEST_S = 400  # whoever gives a command waits ten minutes for its answer
+
 
 def home_without_ink(station: Station) -> None:
     """Homes, and runs the start G-code less its plunger moves, since that may shift or level the axes."""
+    station.printer.profile.check(station.name)
     station.home()
-    commands = []
-    for command in script(station.settings.start_gcode, station.printer.profile.machine).commands:
-        if not command.ink_ul:
-            commands.append(command)
-        elif re.search(" [XYZ]", command.text):
-            commands.append(replace(command, text=re.sub(r" E\S+", "", command.text), ink_ul=0.0))
+    run_without_ink(station, station.settings.start_gcode)
+
+
+def run_without_ink(station: Station, gcode: str) -> None:
+    commands = [
+        replace(command, text=re.sub(r" E\S+", "", command.text), ink_ul=0.0)
+        if command.word in ("G0", "G1")
+        else command
+        for command in script(gcode, station.printer.profile.machine).commands
+    ]
     if commands:
         station.spend(Program.of(commands))
 
@@ -69,10 +76,15 @@ def free_origin(station: Station, job: Job, area_mm: Rectangle) -> Point:
     )
 
 
-def checked_program(station: Station, job: Job, origin_mm: Point) -> Program:
+def checked_program(station: Station, job: Job, origin_mm: Point, dry: bool = False) -> Program:
     """At nominal flow. What could refuse the print does so here, before anything has moved."""
     job.profile.check_zero()
-    program = job.program(nominal_actions(job.path), origin_mm)
+    job.profile.check(station.name)
+    program = job.program(nominal_actions(job.path), origin_mm, dry=dry)
+    if program.duration_s > _LONGEST_S:
+        raise InputError(
+            f"It would take {program.duration_s:.0f} s, and may take {_LONGEST_S}. Give a higher speed."
+        )
     require_ink(station, program)
     return program
 

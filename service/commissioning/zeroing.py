@@ -6,7 +6,7 @@ from drivers.gcode import fit_bed_plane
 from service.commissioning.calibrations import store_step
 from service.commissioning.printing import home_without_ink
 from service.commissioning.requests import ZeroingRequest, ZeroingStep
-from service.errors import ConflictError
+from service.errors import ConflictError, InputError
 from service.lab.events import WORKER
 from service.printer.printer import Zeroing
 from service.settings import Point, PrinterSettings
@@ -16,6 +16,7 @@ from service.worker.station import Station
 _FIRST_CLEARANCE_MM = 5.0  # above travel height, since a new tip may be longer than the last
 _CLEARANCE_MM = 3.0  # above the highest point so far
 _INSET = 0.1  # of the print area, so that the gauge lies on the substrate
+_MAX_LEVERAGE = 4.0  # by which the plane may magnify a touch's error, anywhere in the print area
 
 
 def start_zeroing(station: Station, arguments: Json) -> Json:
@@ -26,12 +27,16 @@ def start_zeroing(station: Station, arguments: Json) -> Json:
     z_mm = min(round(z_mm, 1), machine.max_z_mm)
     for point in points_mm:
         machine.check_point(*point, z_mm)
-    fit_bed_plane([(*point, 0.0) for point in points_mm])  # refuses points in a row before any is touched
+    _check_spread(points_mm, settings)
     home_without_ink(station)
-    return _go(
-        station,
-        Zeroing(points_mm=points_mm, z_mm=z_mm, lowest_z_mm=machine.min_z_mm, gauge_mm=request.gauge_mm),
+    zeroing = Zeroing(
+        points_mm=points_mm,
+        z_mm=z_mm,
+        start_z_mm=z_mm,
+        lowest_z_mm=settings.lowest_z_mm,
+        gauge_mm=request.gauge_mm,
     )
+    return _go(station, zeroing)
 
 
 def step_zeroing(station: Station, arguments: Json) -> Json:
@@ -48,9 +53,11 @@ def step_zeroing(station: Station, arguments: Json) -> Json:
 def touch(station: Station, arguments: Json) -> Json:
     """The tip is on the gauge. It goes on to the next point, or after the last the plane is stored."""
     zeroing = _under_way(station)
+    if zeroing.z_mm == zeroing.start_z_mm:
+        raise ConflictError("The tip has not been lowered at this point. Lower it until the gauge drags.")
     touched_mm = [*zeroing.touched_mm, zeroing.z_mm]
     clear_mm = min(round(max(touched_mm) + _CLEARANCE_MM, 3), station.settings.max_z_mm)
-    zeroing = zeroing.model_copy(update={"touched_mm": touched_mm, "z_mm": clear_mm})
+    zeroing = zeroing.model_copy(update={"touched_mm": touched_mm, "z_mm": clear_mm, "start_z_mm": clear_mm})
     if len(touched_mm) < len(zeroing.points_mm):
         return _go(station, zeroing)
     station.printer.jog(*zeroing.points_mm[-1], clear_mm)
@@ -69,6 +76,18 @@ def _corners_mm(settings: PrinterSettings) -> list[Point]:
     low, high = np.reshape(settings.print_area_mm, (2, 2))
     (x0, y0), (x1, y1) = np.round([low + _INSET * (high - low), high - _INSET * (high - low)], 1).tolist()
     return [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
+
+
+def _check_spread(points_mm: list[Point], settings: PrinterSettings) -> None:
+    fit_bed_plane([(*point, 0.0) for point in points_mm])  # refuses points in a row
+    x0, y0, x1, y1 = settings.print_area_mm
+    corners = np.array([(x, y, 1) for x in (x0, x1) for y in (y0, y1)])
+    weights = corners @ np.linalg.pinv([(*point, 1) for point in points_mm])
+    if np.linalg.norm(weights, axis=1).max() > _MAX_LEVERAGE:
+        raise InputError(
+            "The points cover too little of the print area to tell its height everywhere. Spread them "
+            "toward its corners, or make print_area_mm smaller."
+        )
 
 
 def _under_way(station: Station) -> Zeroing:

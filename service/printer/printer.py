@@ -31,6 +31,8 @@ class Zeroing(BaseModel, frozen=True, use_attribute_docstrings=True):
     touched_mm: list[float] = []
     """The Z at which the tip met the gauge, for the points that are done. It stands over the next."""
     z_mm: float
+    start_z_mm: float
+    """At which the tip came to this point."""
     lowest_z_mm: float
     gauge_mm: float
     done: bool = False
@@ -46,7 +48,8 @@ class Printer:
         self.firmware: Firmware | None = None
         self.homed = False
         self.parked = True
-        # These two last until any other program runs, or the port is closed.
+        # These three last until any other program runs, or the port is closed.
+        self.over_mm: Point | None = None
         self.jogged_to_mm: tuple[float, float, float] | None = None
         self.zeroing: Zeroing | None = None
         self.stops = 0
@@ -95,7 +98,7 @@ class Printer:
 
     def disconnect(self) -> None:
         link, self._link, self.homed = self._link, None, False
-        self.jogged_to_mm = self.zeroing = None
+        self.over_mm = self.jogged_to_mm = self.zeroing = None
         if link:
             link.close()
 
@@ -106,19 +109,20 @@ class Printer:
 
     def run(self, program: Program, should_abort: Callable[[], bool] = lambda: False) -> RunReport:
         """Sends a program and waits until its motion has ended."""
-        self.parked, self.jogged_to_mm, self.zeroing = False, None, None
+        self.parked = False
+        self.over_mm = self.jogged_to_mm = self.zeroing = None
         return self._live_link().run(program, should_abort)
 
     def jog(self, x_mm: float, y_mm: float, z_mm: float) -> None:
         """To the firmware's own coordinates. It crosses at travel height or above."""
-        self.run(move_to(self.profile.machine, x_mm, y_mm, z_mm, from_mm=self.jogged_to_mm))
-        self.jogged_to_mm = x_mm, y_mm, z_mm
+        # A shorter tip has to be zeroed below the substrate of the last.
+        machine = replace(self.profile.machine, min_z_mm=self.profile.settings.lowest_z_mm)
+        self.run(move_to(machine, x_mm, y_mm, z_mm, from_mm=self.jogged_to_mm))
+        self.over_mm, self.jogged_to_mm = (x_mm, y_mm), (x_mm, y_mm, z_mm)
 
-    def run_script(self, gcode: str) -> Program:
-        program = script(gcode, self.profile.machine)
+    def run_script(self, gcode: str) -> None:
         if gcode.strip():
-            self.run(program)
-        return program
+            self.run(script(gcode, self.profile.machine))
 
     def home(self) -> None:
         if self.jogged_to_mm:  # the tip may be down on the bed, and homing crosses it
@@ -129,7 +133,9 @@ class Printer:
         self.homed = True
 
     def park(self, retract_ul: float = 0.0) -> None:
+        over_mm = self.over_mm
         self.run(relieve_and_lift(self.profile.machine, retract_ul))
+        self.over_mm = over_mm
         self.run_script(self.profile.settings.park_gcode)
         self.parked = True
 
@@ -183,6 +189,7 @@ class Printer:
         for attempt in range(_ATTEMPTS_PER_PHOTO):
             # The firmware's own clock lets the frame stop shaking; a retake waits a little longer.
             self.run_script(f"G4 P{round(1000 * (self.profile.settings.camera.settle_s + attempt))}")
+            self.over_mm = viewpoint.nozzle_mm
             try:
                 photo = self.snapshot(viewpoint.anchor_mm)
             except CameraError as error:

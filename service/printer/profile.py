@@ -16,6 +16,7 @@ from vision.calibration import Lens
 _ASSUMED_SIZE_PX = (1920, 1080)  # only for estimates, until the camera has been seen
 _PRIME_SHARE = 0.5  # of the plunger's top speed
 _HOOKS = ("home_gcode", "start_gcode", "wipe_gcode", "park_gcode", "clear_bed_gcode")
+_DRY_HOOKS = ("home_gcode", "park_gcode")  # they run even with an empty syringe, past the ink ledger
 _Z_SPEED_MM_S = 5.0
 _MAX_SPEED_MM_S = 200.0
 _MAX_TILED_PIXELS = 250_000_000  # a print's photos, before and after, are all in memory to be scored
@@ -68,7 +69,7 @@ class Profile:
             travel_mm=settings.travel_mm,
             print_z_mm=settings.print_z_mm,
             travel_z_mm=settings.travel_z_mm,
-            min_z_mm=settings.lowest_z_mm,
+            min_z_mm=self.lowest_z_mm,
             max_z_mm=settings.max_z_mm,
             syringe_bore_mm=settings.syringe_bore_mm,
             e_steps_per_mm=detected.e_steps_per_mm or settings.e_steps_per_mm,
@@ -80,6 +81,16 @@ class Profile:
             acceleration_mm_s2=detected.acceleration_mm_s2 or settings.acceleration_mm_s2,
             bed_plane=self.calibration.bed_plane,
         )
+
+    @property
+    def lowest_z_mm(self) -> float:
+        """Unless min_z_mm fixes it, it rises to a substrate that zeroing found higher than was set."""
+        settings, (a, b, c) = self.settings, self.calibration.bed_plane
+        if settings.min_z_mm is not None or self.zero_outdated:
+            return settings.lowest_z_mm
+        x0, y0, x1, y1 = settings.travel_mm
+        rise_mm = min(a * x0, a * x1) + min(b * y0, b * y1) + c
+        return settings.lowest_z_mm + max(0.0, math.floor(100 * rise_mm) / 100)
 
     @cached_property
     def camera(self) -> CameraModel:
@@ -102,15 +113,22 @@ class Profile:
             min(seen[3], allowed[3]),
         )
 
-    def check(self, name: str) -> None:
-        """Raises if the settings' heights or G-code hooks would take the printer past a limit."""
+    @property
+    def broken_limit(self) -> str | None:
+        """How the settings' heights or G-code hooks would take the printer past a limit."""
         setting = "settings"
         try:
             machine = self.machine
             for setting in _HOOKS:
-                script(getattr(self.settings, setting), machine)
+                if script(getattr(self.settings, setting), machine).peak_ul and setting in _DRY_HOOKS:
+                    return f"{setting}: It must push no ink. Do that in start_gcode or wipe_gcode."
         except LimitError as error:
-            raise InputError(f"{name}, {setting}: {error}") from error
+            return f"{setting}: {error}"
+        return None
+
+    def check(self, name: str) -> None:
+        if broken := self.broken_limit:
+            raise InputError(f"{name}, {broken}")
 
     def surface_z_mm(self, x_mm: float, y_mm: float) -> float:
         """The Z at which the tip touches the substrate."""

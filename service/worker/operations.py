@@ -47,12 +47,14 @@ def jog_target_mm(profile: Profile, to: Jog) -> tuple[float, float, float]:
 
 def purge(station: Station, arguments: Json) -> Json:
     station.connect()
-    program = push(station.printer.profile.machine, PurgeRequest.model_validate(arguments).volume_ul)
+    printer = station.printer
+    program = push(printer.profile.machine, PurgeRequest.model_validate(arguments).volume_ul)
     require_ink(station, program)
-    if at_mm := station.printer.jogged_to_mm:
-        _claim_puddle(station, *at_mm[:2], program.ink_ul)
+    over_mm, jogged_to_mm = printer.over_mm, printer.jogged_to_mm
+    if over_mm:
+        _claim_puddle(station, *over_mm, program.ink_ul)
     station.spend(program)
-    station.printer.jogged_to_mm = at_mm
+    printer.over_mm, printer.jogged_to_mm = over_mm, jogged_to_mm
     return {"volume_ul": program.ink_ul}
 
 
