@@ -12,7 +12,7 @@ import numpy as np
 
 from optimizer.treed.mcmc.evidence import SIGMA_SHAPE, TAU_SHAPE, regress
 from optimizer.treed.mcmc.linalg import add_outer, cholesky, dot, draw_gaussian, quadratic_form, solve_lower
-from optimizer.treed.mcmc.state import LEAF, Shared, Tree, compiled
+from optimizer.treed.mcmc.state import LEAF, Shared, Tree, compiled, inlined
 
 SIGMA_SCALE_RATE = 10.0
 TAU_SCALE_RATE = 0.1
@@ -38,7 +38,7 @@ def _draw_scale(old: float, rate: float, total_shape: float, total_precision: fl
     return new if new > SMALLEST_SCALE else old
 
 
-@compiled
+@inlined
 def _draw_sigma2_and_beta0(tree: Tree, shared: Shared, likelihood: bool) -> np.ndarray:
     """Both with β integrated out; given β, β₀ would cling to the leaf that has the least noise."""
     m = len(shared.beta0)
@@ -64,7 +64,7 @@ def _draw_sigma2_and_beta0(tree: Tree, shared: Shared, likelihood: bool) -> np.n
     return draw_gaussian(precision, pull)
 
 
-@compiled
+@inlined
 def draw_hierarchy(tree: Tree, old: Shared, likelihood: bool) -> Shared:
     """Also redraws each leaf's σ² and τ², which leaves its score out of date."""
     beta0 = _draw_sigma2_and_beta0(tree, old, likelihood)

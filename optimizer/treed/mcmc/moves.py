@@ -12,7 +12,7 @@ import numpy as np
 from optimizer.treed.mcmc.evidence import draw_tau_offset
 from optimizer.treed.mcmc.kernel_prior import draw_kernel, log_weight
 from optimizer.treed.mcmc.splits import draw_split, gap_table, log_split_density
-from optimizer.treed.mcmc.state import LEAF, Data, Prior, Tree, compiled
+from optimizer.treed.mcmc.state import LEAF, Data, Prior, Tree, compiled, inlined
 from optimizer.treed.mcmc.tree import take
 
 Proposal = tuple[Tree, np.ndarray, float]
@@ -51,7 +51,7 @@ def _log_grow_odds(small_size: int) -> float:
     return math.log(2 * small_size / ((small_size + 3) / 2))
 
 
-@compiled
+@inlined
 def grow(tree: Tree, data: Data, prior: Prior) -> Proposal:
     size = len(tree.nodes)
     node = int(np.random.random() * size)
@@ -68,7 +68,7 @@ def grow(tree: Tree, data: Data, prior: Prior) -> Proposal:
     return new, source, log_ratio - log_split_density(new.nodes, node, values, chances)
 
 
-@compiled
+@inlined
 def prune(tree: Tree, data: Data, prior: Prior) -> Proposal:
     nodes = tree.nodes
     leaf = _pick(nodes, 0, True)
@@ -81,7 +81,7 @@ def prune(tree: Tree, data: Data, prior: Prior) -> Proposal:
     return take(tree, source), source, log_split_density(nodes, node, values, chances) - log_ratio
 
 
-@compiled
+@inlined
 def change(tree: Tree, data: Data, prior: Prior) -> Proposal:
     node = _pick(tree.nodes, 0, False)
     source = np.arange(len(tree.nodes))

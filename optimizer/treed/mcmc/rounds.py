@@ -8,7 +8,7 @@ from optimizer.treed.mcmc.evidence import score, summarise
 from optimizer.treed.mcmc.hierarchy import draw_hierarchy
 from optimizer.treed.mcmc.kernel_prior import log_prior, perturb_kernel
 from optimizer.treed.mcmc.moves import change, grow, lift, prune
-from optimizer.treed.mcmc.state import LEAF, Data, Prior, Shared, Tree, compiled, entry_point
+from optimizer.treed.mcmc.state import LEAF, Data, Prior, Shared, Tree, compiled, entry_point, inlined
 from optimizer.treed.mcmc.tree import log_tree_prior, route
 
 MOVES = ("grow", "prune", "change", "swap", "rotate", "kernel")
@@ -89,7 +89,7 @@ def _accept(log_ratio: float, move: int, tally: np.ndarray) -> bool:
     return accepted
 
 
-@compiled
+@inlined
 def _kernel_move(tree: Tree, leaf: int, shared: Shared, data: Data, prior: Prior, tally: np.ndarray) -> Tree:
     new = Tree(tree.nodes.copy(), tree.kernel.copy(), tree.gram.copy(), tree.leaf_of)
     log_ratio = perturb_kernel(new.kernel[leaf], tree.kernel[leaf], prior)
@@ -101,7 +101,7 @@ def _kernel_move(tree: Tree, leaf: int, shared: Shared, data: Data, prior: Prior
     return new if _accept(log_ratio, np.int64(KERNEL), tally) else tree
 
 
-@compiled
+@inlined
 def _tree_move(tree: Tree, shared: Shared, data: Data, prior: Prior, tally: np.ndarray) -> Tree:
     move = _MOVE_DECK[int(np.random.random() * len(_MOVE_DECK))]
     if len(tree.nodes) < _FEWEST_NODES[move]:

@@ -8,6 +8,8 @@ from numba import njit
 # Python wrappers are a large part of the compile time, so only entry points get one.
 entry_point = njit(cache=True, nogil=True, error_model="numpy")
 compiled = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Numba optimises a function anew within each of its callers, so those in the middle are best pasted in.
+inlined = njit(inline="always")
 vectorised = njit(
     error_model="numpy",
     no_cpython_wrapper=True,
