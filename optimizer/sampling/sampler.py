@@ -54,6 +54,7 @@ class AdaptiveSampler:
         self.X, self.Y = np.empty((0, len(self.bounds))), np.empty((0, 0))
         self._entropy = np.random.SeedSequence(seed).entropy
         self._settings = {**MODEL_SETTINGS, **(model or {}), "bounds": self.bounds}
+        TreedGP(**self._settings)._validate_params()  # now, and not after the first runs have been paid for
         self._reference_points = REFERENCE_POINTS if criterion == "alc" else 0
         self._flat = True
         self._fits: dict[int, tuple[TreedGP, int]] = {}  # by output, with the rows that each has seen

@@ -83,6 +83,6 @@ def split_r_hat(means: np.ndarray, variances: np.ndarray | float = 0.0) -> np.nd
     """Gelman and Rubin's figure over half chains, for (chains, draws, ...) values or Gaussians."""
     half = means.shape[1] // 2
     halves = np.concatenate([means[:, :half], means[:, -half:]])
-    within = halves.var(axis=1, ddof=1).mean(axis=0) + variances
+    within = halves.var(axis=1, ddof=1).mean(axis=0)
     between = halves.mean(axis=1).var(axis=0, ddof=1)
-    return np.sqrt((half - 1) / half + between / np.maximum(within, np.finfo(float).tiny))
+    return np.sqrt(1 + (between - within / half) / np.maximum(within + variances, np.finfo(float).tiny))

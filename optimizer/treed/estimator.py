@@ -14,7 +14,7 @@ from rich.progress import Progress
 from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, check_X_y, validate_data
 from threadpoolctl import ThreadpoolController
 
 from optimizer.treed.chains import Chain, Draw, burn_in, sample, split_r_hat
@@ -27,6 +27,7 @@ from optimizer.treed.posterior import Posterior, mixture_quantile
 from optimizer.treed.scaling import Scaling
 
 MAX_ROWS = 5000
+CHUNK = 8192  # points predicted at a time, which bounds the memory
 WARM_BURN_IN_SHARE = 0.25
 # The floor and the rise of the chance that an input leaves the kernel.
 _LINEAR_CHANCE = {"llm": (0.2, 0.7), "gp": (0.0, 0.0), "linear": (1.0, 0.0)}
@@ -110,10 +111,9 @@ class TreedGP(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
-        inputs, outputs = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        inputs, outputs = _checked_rows(X, y)
         if len(outputs) > MAX_ROWS:
             raise ValueError(f"TreedGP takes at most {MAX_ROWS:,} rows, and got {len(outputs):,}.")
-        outputs = outputs.astype(float)
         scaling = Scaling.of(inputs, outputs, self.bounds)
         data = prepare(scaling.unit(inputs), (outputs - scaling.y_mean) / scaling.y_range)
         prior = self._prior(len(data.x))
@@ -127,6 +127,8 @@ class TreedGP(RegressorMixin, BaseEstimator):
             burn_in(chains, data, rounds, not warm, rng, tick)
             kept = [sample(chain, data, int(self.draws), int(self.thin), tick) for chain in chains]
 
+        # Only now, so that a fit that is refused or interrupted leaves the last one whole.
+        validate_data(self, X, skip_check_array=True)
         self.scaling_, self.prior_ = scaling, prior
         self.posterior_ = Posterior([draw for draws in kept for draw in draws], data, prior.power)
         self._summarise(kept, np.sum([chain.tally for chain in chains], axis=0))
@@ -141,9 +143,12 @@ class TreedGP(RegressorMixin, BaseEstimator):
         if return_cov:
             mean, covariance, noise_variance = self.predict_joint(X)
             return mean, covariance + noise * np.diag(noise_variance)
-        means, variances = self._components(X, noise)
-        mean = means.mean(axis=0)
-        return (mean, np.sqrt(variances.mean(axis=0) + means.var(axis=0))) if return_std else mean
+        parts = [
+            (means.mean(axis=0), np.sqrt(variances.mean(axis=0) + means.var(axis=0)))
+            for means, variances in self._components(X, noise)
+        ]
+        mean, sd = np.hstack(parts)
+        return (mean, sd) if return_std else mean
 
     def predict_joint(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The function's mean (n,) and covariance (n, n), and the variance of the noise (n,)."""
@@ -160,33 +165,40 @@ class TreedGP(RegressorMixin, BaseEstimator):
         levels = np.atleast_1d(np.asarray(quantiles, dtype=float))
         if levels.ndim != 1 or not len(levels) or not ((levels > 0) & (levels < 1)).all():
             raise ValueError("Quantiles must be a list of numbers between 0 and 1, both left out.")
-        means, variances = self._components(X, noise)
-        return np.column_stack([mixture_quantile(means, np.sqrt(variances), level) for level in levels])
+        parts = [
+            [mixture_quantile(means, np.sqrt(variances), level) for level in levels]
+            for means, variances in self._components(X, noise)
+        ]
+        return np.hstack(parts).T
 
     def log_density(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
         """Of each new observation, under the mixture."""
-        means, variances = self._components(X, noise=True)
-        observed = np.asarray(y, dtype=float)
-        if observed.shape != means.shape[1:]:
-            raise ValueError(f"y must have shape {means.shape[1:]}, not {observed.shape}.")
-        each = -0.5 * ((observed - means) ** 2 / variances + np.log(2 * np.pi * variances))
-        return logsumexp(each, axis=0) - math.log(len(means))
+        observed = _checked_rows(X, y)[1]
+        parts = [
+            logsumexp(-0.5 * ((values - means) ** 2 / variances + np.log(2 * np.pi * variances)), axis=0)
+            for values, (means, variances) in zip(_chunks(observed), self._components(X, True), strict=True)
+        ]
+        return np.hstack(parts) - math.log(self.n_leaves_.size)
 
     def prediction_r_hat(self, X: ArrayLike) -> np.ndarray:
         """Split R-hat of the function's value at each point: where the chains disagree, and how much."""
-        means, variances = self._components(X, noise=False)
-        return split_r_hat(means.reshape(*self.n_leaves_.shape, -1), variances.mean(axis=0))
+        parts = [
+            split_r_hat(means.reshape(*self.n_leaves_.shape, -1), variances.mean(axis=0))
+            for means, variances in self._components(X, noise=False)
+        ]
+        return np.hstack(parts)
 
     def _points(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "posterior_")
         return self.scaling_.unit(validate_data(self, X, dtype=np.float64, reset=False))
 
-    def _components(self, X: ArrayLike, noise: bool) -> tuple[np.ndarray, np.ndarray]:
-        points = self._points(X)
-        with _one_thread():
-            means, variances, noises = self.posterior_.components(points)
-        scale = self.scaling_.y_range
-        return self.scaling_.y_mean + scale * means, scale**2 * (variances + noise * noises)
+    def _components(self, X: ArrayLike, noise: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each draw's means and variances (draws, points), for one chunk of the points after another."""
+        for points in _chunks(self._points(X)):
+            with _one_thread():
+                means, variances, noises = self.posterior_.components(points)
+            scale = self.scaling_.y_range
+            yield self.scaling_.y_mean + scale * means, scale**2 * (variances + noise * noises)
 
     def _prior(self, d: int) -> Prior:
         floor, rise = _LINEAR_CHANCE[self.leaf_model]
@@ -241,6 +253,17 @@ class TreedGP(RegressorMixin, BaseEstimator):
         with Progress(console=Console(stderr=True)) as bar:
             task = bar.add_task("Sampling trees", total=rounds)
             yield lambda done: bar.advance(task, done)
+
+
+def _checked_rows(X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    inputs, outputs = check_X_y(X, y, dtype=np.float64, estimator="TreedGP")
+    outputs = outputs.astype(float)
+    assert_all_finite(outputs, input_name="y")  # a None has only now become NaN
+    return inputs, outputs
+
+
+def _chunks(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
 
 
 def _one_thread() -> Any:

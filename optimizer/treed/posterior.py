@@ -11,8 +11,6 @@ from optimizer.treed.kriging import Leaf
 from optimizer.treed.mcmc.state import Data
 from optimizer.treed.partition import leaf_boxes
 
-BLOCK = 4096  # points at a time, which bounds the memory
-
 
 @dataclass(frozen=True)
 class Posterior:
@@ -33,9 +31,7 @@ class Posterior:
         out = np.empty((3, len(self.draws), len(points)))
         for index, leaf, inside in self._visit(points):
             out[2, index, inside] = leaf.noise
-            for start in range(0, len(inside), BLOCK):
-                block = inside[start : start + BLOCK]
-                out[:2, index, block] = leaf.predict(points[block], joint=False)
+            out[:2, index, inside] = leaf.predict(points[inside], joint=False)
         return out
 
     def joint(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

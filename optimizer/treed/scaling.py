@@ -5,9 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+WIDEST_SCALE = 1e140
+
 
 def checked_bounds(bounds: ArrayLike) -> np.ndarray:
-    bounds = np.array(bounds, dtype=float)
+    try:
+        bounds = np.array(bounds, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"bounds must be a list of (low, high) pairs of numbers, not {bounds!r}.") from None
     if bounds.ndim != 2 or bounds.shape[1] != 2 or not len(bounds):
         raise ValueError(f"bounds must hold one (low, high) pair for each input, not shape {bounds.shape}.")
     if not (np.isfinite(bounds).all() and (bounds[:, 0] < bounds[:, 1]).all()):
@@ -35,7 +40,12 @@ class Scaling:
         box = np.column_stack([corners.min(axis=0), corners.max(axis=0)])
         varying = np.flatnonzero(box[:, 0] < box[:, 1])
         columns = varying if len(varying) else np.zeros(1, int)
-        return cls(box, columns, float(y.mean()), float(np.ptp(y) or abs(y[0]) or 1.0))
+        y_range = float(np.ptp(y) or abs(y[0]) or 1.0)
+        if not 1 / WIDEST_SCALE < y_range < WIDEST_SCALE:
+            raise ValueError(
+                f"y is of size {y_range:.3g}, too extreme for its variance to be held. Rescale it."
+            )
+        return cls(box, columns, float(y.mean()), y_range)
 
     @property
     def low(self) -> np.ndarray:

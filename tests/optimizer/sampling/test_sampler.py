@@ -151,6 +151,7 @@ def test_models_go_on_from_round_to_round():
         (lambda s: AdaptiveSampler([[1, 1]]), "low below high"),
         (lambda s: AdaptiveSampler(SQUARE, criterion="best"), "alm, alc, ei"),
         (lambda s: AdaptiveSampler(SQUARE, candidates="grid"), "lhs, d_optimal"),
+        (lambda s: AdaptiveSampler(SQUARE, model={"chains": 0}), "chains"),
     ],
 )
 def test_misuse_is_named_and_loses_nothing(misuse, cause):

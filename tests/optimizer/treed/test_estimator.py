@@ -1,14 +1,18 @@
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.treed.datasets import cross_validation, fresh
 from optimizer import TreedGP
-from optimizer.treed import MAX_ROWS
+from optimizer.treed import MAX_ROWS, estimator
 from optimizer.treed.kriging import Leaf
 
 QUICK = {"chains": 2, "burn_in": 72, "draws": 10, "thin": 4, "seed": 0}
@@ -27,6 +31,22 @@ def fitted(waves):
 @parametrize_with_checks([TreedGP(chains=1, burn_in=1, draws=4, thin=1, seed=0)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+def test_works_in_a_pipeline_and_survives_pickling(fitted, waves):
+    pipeline = make_pipeline(StandardScaler(), TreedGP(**QUICK))
+    assert cross_val_score(pipeline, waves.X, waves.y, cv=KFold(3, shuffle=True, random_state=0)).min() > 0.8
+    assert np.array_equal(pickle.loads(pickle.dumps(fitted)).predict(waves.X), fitted.predict(waves.X))
+
+
+def test_many_points_are_predicted_in_chunks_with_the_same_result(fitted, waves, monkeypatch):
+    def everything(X, y):
+        parts = *fitted.predict(X, return_std=True), fitted.log_density(X, y), fitted.prediction_r_hat(X)
+        return np.column_stack([*parts, fitted.predict_quantiles(X)])
+
+    whole = everything(waves.X[:7], waves.y[:7])
+    monkeypatch.setattr(estimator, "CHUNK", 4)
+    np.testing.assert_allclose(everything(waves.X[:7], waves.y[:7]), whole, atol=1e-8)
 
 
 def test_finds_the_two_regimes(fitted, waves):
@@ -201,6 +221,8 @@ def test_progress_goes_to_standard_error(waves, capsys):
         ({"split_a": 1}, "split_a"),
         ({"bounds": [[1, 0]]}, "low below high"),
         ({"bounds": [[0, 1], [0, 1]]}, "bounds for 2"),
+        ({"bounds": [[0, 1], [0]]}, "pairs of numbers"),
+        ({"bounds": {"speed": (0, 1)}}, "pairs of numbers"),
     ],
 )
 def test_bad_settings_are_named(waves, settings, cause):
@@ -208,11 +230,24 @@ def test_bad_settings_are_named(waves, settings, cause):
         TreedGP(**settings).fit(waves.X, waves.y)
 
 
+@pytest.mark.parametrize(
+    ("value", "cause"), [(None, "NaN"), ("nan", "NaN"), (np.inf, "infinity"), (1e200, "Rescale")]
+)
+def test_a_refused_fit_names_the_cause_and_leaves_the_last_fit_whole(waves, value, cause):
+    model = TreedGP(**QUICK).fit(waves.X, waves.y)
+    before = model.predict(waves.X)
+    with pytest.raises(ValueError, match=cause):
+        model.fit(np.tile(waves.X, 2), np.array([value, *waves.y[1:]], dtype=object))
+    assert np.array_equal(model.predict(waves.X), before)
+
+
 def test_bad_requests_are_named(fitted):
     with pytest.raises(ValueError, match="at most 5,000 rows"):
         TreedGP().fit(np.zeros((MAX_ROWS + 1, 1)), np.zeros(MAX_ROWS + 1))
     with pytest.raises(ValueError, match="between 0 and 1"):
         fitted.predict_quantiles([[1.0]], [5, 95])
+    with pytest.raises(ValueError, match="NaN"):
+        fitted.log_density([[1.0]], [np.nan])
 
 
 def test_torch_is_not_imported():
