@@ -19,6 +19,18 @@ HOLDS = {
     Hold.RESTORED: "The lab was restored from a backup",
 }
 
+_COMMANDS = {
+    "printer.home": "Told to home.",
+    "printer.jog": "Told to move.",
+    "printer.purge": "Told to purge.",
+    "printer.snapshot": "Told to take a photo.",
+    "printer.doctor": "Told to check itself.",
+    "printer.rehearse": "Told to trace a shape.",
+    "printer.calibrate_bed": "Told to measure marks.",
+    "printer.print_line": "Told to print a line.",
+    "printer.calibrate_bias": "Given a line's true width.",
+}
+
 
 def duration(seconds: float) -> str:
     if seconds < 90:
@@ -36,6 +48,8 @@ def with_code(text: str) -> Markup:
 
 
 def happening(event: EventRow) -> str:
+    if event.kind in _COMMANDS:
+        return _COMMANDS[event.kind]
     subject, _, what = event.kind.replace("_", " ").partition(".")
     detail = event.detail
     if subject == "episode":
@@ -47,4 +61,6 @@ def happening(event: EventRow) -> str:
     done = ["The bed was cleared."] if detail.get("bed_cleared") else []
     if detail.get("syringe_ml"):
         done.append(f"A syringe of {detail['syringe_ml']:g} ml was loaded.")
-    return " ".join([f"{subject.capitalize()}: {what}.", *done, detail.get("message") or ""]).strip()
+    if detail.get("message") and detail.get("reason") != "episodes":
+        done.append(detail["message"])
+    return " ".join([f"{subject.capitalize()}: {what}.", *done])

@@ -16,6 +16,7 @@ from service.storage.tables import CampaignRow, EventRow, PrinterRow
 router = page_router()
 
 _RECENT = 8
+_TOO_FINE = ("episode.printing", "episode.printed", "printer.zeroing_step")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def printer_card(lab: Lab, session: Session, name: str) -> PrinterCard:
 
 
 def recent(session: Session, events: Select[tuple[EventRow]]) -> list[EventRow]:
-    worth_reading = events.where(EventRow.kind.not_in(("episode.printing", "episode.printed")))
+    worth_reading = events.where(EventRow.kind.not_in(_TOO_FINE))
     return list(session.scalars(worth_reading.order_by(EventRow.id.desc()).limit(_RECENT)))
 
 

@@ -18,6 +18,7 @@ async function estimate() {
   const { campaign } = bodyOf(form);
   if (campaign.kind !== "explore" && !campaign.shape_id) return say("Choose a drawing that can be read.", "muted");
   if (!campaign.material) return say("Name the material to see the time, ink and bed that this needs.", "muted");
+  if (Object.values(campaign.explore ?? {}).some((ends) => !(0 in ends && 1 in ends))) return say("Give the other end of the range.", "muted");
   try {
     const html = await (await post("/pieces/dry-run", campaign)).text();
     if (turn === newest) dryRun.innerHTML = html;
