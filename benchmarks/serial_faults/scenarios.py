@@ -28,7 +28,9 @@ def _event(random: Random) -> Faults:
 def _freezes_s(random: Random, most: int) -> dict[int, float]:
     """They come in a cluster, so that the next one finds the queue not yet refilled."""
     first = random.randrange(_LINES)
-    return {first + random.randrange(12): 10 ** random.uniform(-1.5, 1) for _ in range(random.randint(1, most))}
+    return {
+        first + random.randrange(12): 10 ** random.uniform(-1.5, 1) for _ in range(random.randint(1, most))
+    }
 
 
 def _everything(random: Random) -> Trouble:

@@ -14,7 +14,12 @@ from drivers.link import Link, LinkError, RunReport, Transport
 from drivers.sim.firmware import PERSONALITIES, SimFirmware
 
 MACHINE = Machine(
-    (0, 0, 250, 250), print_z_mm=0.4, travel_z_mm=3, min_z_mm=0, syringe_bore_mm=12, e_steps_per_mm=STEPS_PER_MM
+    (0, 0, 250, 250),
+    print_z_mm=0.4,
+    travel_z_mm=3,
+    min_z_mm=0,
+    syringe_bore_mm=12,
+    e_steps_per_mm=STEPS_PER_MM,
 )
 STALL_S = 0.25  # an unplanned standstill this long, with ink flowing, must be flagged
 START_MM = (10.0, 10.0, MACHINE.travel_z_mm)
@@ -29,6 +34,12 @@ class Verdict:
     stall_s: float  # the longest that there really was
     wrong: str | None  # how the safety property was broken
     unseen: bool  # a damaged line passed the firmware's checks and was run
+    seconds: float  # on the printer's clock
+
+    @property
+    def good(self) -> bool:
+        """Fit to learn from, and known by the host to be."""
+        return self.completed and not (self.wrong or self.flagged or self.missed_stall)
 
     @property
     def missed_stall(self) -> bool:
@@ -92,7 +103,7 @@ def faulty_print(dialect: str, trouble: Trouble, seed: int, rival: Rival | None 
     firmware.set_faults(trouble.faults)
     tap.plan_freezes(trouble.freezes_s)
 
-    report, wrong = None, None
+    report, wrong, started = None, None, tap.now()
     try:
         report = play(program)
     except Hang:
@@ -100,7 +111,7 @@ def faulty_print(dialect: str, trouble: Trouble, seed: int, rival: Rival | None 
     except LinkError:
         if not rival and _sends_more(bench, program):
             wrong = "sent more after a fault"
-    done_on_return = len(motors.blocks)
+    done_on_return, seconds = len(motors.blocks), tap.now() - started
     firmware.settle()
     if report and len(motors.blocks) > done_on_return:
         wrong = "returned while still moving"
@@ -110,7 +121,7 @@ def faulty_print(dialect: str, trouble: Trouble, seed: int, rival: Rival | None 
     if PERSONALITIES[dialect].framing == "strict":
         never_sent.discard("")  # where lines are counted, the `ok` of an empty one is no excuse
     flagged = bool(report and report.stalled)
-    return Verdict(report is not None, flagged, motors.longest_stall_s, wrong, bool(never_sent))
+    return Verdict(report is not None, flagged, motors.longest_stall_s, wrong, bool(never_sent), seconds)
 
 
 def _sends_more(bench: Bench, program: Program) -> bool:

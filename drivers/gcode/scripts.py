@@ -56,7 +56,7 @@ def script(text: str, machine: Machine) -> Program:
     reader = _Reader(machine)
     commands: list[Command] = []
     # Not splitlines(), for which a form feed or U+2028 would end a comment and start a command.
-    for line in re.split(r"[\r\n]", text):
+    for line in re.split(r"[\r\n]", text.replace("\ufeff", "")):
         code = " ".join(re.sub(r"\([^)]*\)", " ", line.partition(";")[0]).split())
         if code:
             try:
