@@ -1,6 +1,8 @@
 """The window as a picture. Each regime has its own hatching and marker as well as its colour."""
 
 import io
+import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,17 +10,26 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
-from service.explore.window import Panel, Regime, Setting, Window
+from service.explore.window import SURE, Panel, Regime, Setting, Window
 
-# Tints of Okabe and Ito's orange and blue, around a neutral clean region.
-_FILLS = {Regime.BROKEN: "#f5cf80", Regime.CLEAN: "#f7f7f7", Regime.POOLED: "#8fc1e0"}
+# Tints of Okabe and Ito's orange, green and blue.
+_FILLS = {Regime.BROKEN: "#f5cf80", Regime.CLEAN: "#d3f0e5", Regime.POOLED: "#8fc1e0"}
 _HATCHES = {Regime.BROKEN: "//", Regime.CLEAN: "", Regime.POOLED: "\\\\"}
-_MARKERS = {Regime.BROKEN: "x", Regime.CLEAN: ".", Regime.POOLED: "s"}
-_STAR = {"marker": "*", "markersize": 17, "color": "#d55e00", "markeredgecolor": "black", "linestyle": ""}
-_DOT = {"color": "black", "markersize": 5, "markerfacecolor": "none", "linestyle": ""}
+_MEANINGS = {
+    Regime.BROKEN: "broken: the bead falls as drops",
+    Regime.CLEAN: f"clean: an even bead, {SURE:.0%} sure",
+    Regime.POOLED: "pooled: the tip ploughs the paste",
+}
+_MARKERS = {Regime.BROKEN: "x", Regime.CLEAN: "o", Regime.POOLED: "s"}
+_STAR: dict[str, Any] = {"marker": "*", "markersize": 18, "color": "#d55e00", "mec": "black", "linestyle": ""}
+_DOT: dict[str, Any] = {"color": "black", "markersize": 5, "markerfacecolor": "white", "linestyle": ""}
 _AXES = {"speed_mm_s": ("speed", "mm/s"), "standoff_mm": ("standoff", "mm")}
+_TITLES = {"speed_mm_s": "speed, mm/s", "standoff_mm": "standoff (tip above the bed), mm"}
 _NEAR = 1.25  # a lone panel shows the lines that are within this factor of it
+_SMOOTHING = 0.6  # of a cell, so that a slanting cliff is not drawn as stairs
+_LABEL_ROOM = 2  # cells to a region's edge
 
 
 def map_svg(window: Window) -> str:
@@ -30,15 +41,19 @@ def map_svg(window: Window) -> str:
 def map_figure(window: Window) -> Figure:
     columns = min(len(window.panels), 2)
     rows = -(-len(window.panels) // columns)
-    figure = Figure(figsize=(9, 1.4 + 3.2 * rows), layout="constrained")
+    figure = Figure(figsize=(9, 1.8 + 3.2 * rows), layout="constrained")
     for place, panel in enumerate(window.panels, 1):
         _draw_panel(figure.add_subplot(rows, columns, place), window, panel)
-    figure.suptitle(window.summary, fontsize=10, wrap=True)
+    figure.suptitle(textwrap.fill(window.summary, 85), fontsize=12)
     keys = [
-        *(Patch(facecolor=_FILLS[r], edgecolor="grey", hatch=_HATCHES[r], label=r) for r in Regime),
-        *(Line2D([], [], marker=_MARKERS[r], label=f"{r} line", **_DOT) for r in Regime),  # type: ignore[arg-type]
-        Line2D([], [], color="black", linestyle="--", label=f"{window.width_mm:g} mm wide"),
-        Line2D([], [], label="fastest", **_STAR),  # type: ignore[arg-type]
+        *(
+            Patch(facecolor=_FILLS[r], edgecolor="grey", hatch=_HATCHES[r], label=_MEANINGS[r])
+            for r in Regime
+        ),
+        *(Line2D([], [], marker=_MARKERS[r], label=f"a test line that was {r}", **_DOT) for r in Regime),
+        Patch(facecolor="white", edgecolor="grey", label="probably clean"),
+        Line2D([], [], color="black", linestyle="--", label=f"beads {window.width_mm:g} mm wide"),
+        Line2D([], [], label="the fastest of those", **_STAR),
     ]
     figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
     return figure
@@ -48,14 +63,13 @@ def _draw_panel(axes: Axes, window: Window, panel: Panel) -> None:
     columns, chances, width_mm = np.array(panel.columns), panel.chances(), np.array(panel.width_mm)
     if len(columns) == 1:  # only the flow varied, so it is drawn as a band
         columns, chances, width_mm = columns * (0.9, 1.1), chances.repeat(2, 1), width_mm.repeat(2, 1)
-    axes.set_facecolor(_FILLS[Regime.CLEAN])
-    leads = {Regime.BROKEN: chances[..., 0], Regime.POOLED: chances[..., 2]}
-    for regime, chance in leads.items():
-        lead = chance - (chances.sum(axis=2) - chance - chances.min(axis=2))
+    for regime, lead in _leads(gaussian_filter(chances, _SMOOTHING, mode="nearest", axes=(0, 1))).items():
         if lead.max() > 0:
-            axes.contourf(
+            region = axes.contourf(
                 columns, panel.flows, lead, [0, 2], colors=[_FILLS[regime]], hatches=[_HATCHES[regime]]
-            ).set_edgecolor("grey")
+            )
+            region.set(edgecolor="grey", linewidth=0.6)
+            _name_region(axes, regime, lead > 0)
     width_mm = np.ma.masked_where(chances.argmax(axis=2) != 1, width_mm)
     if width_mm.count() and width_mm.min() < window.width_mm < width_mm.max():
         axes.contour(columns, panel.flows, width_mm, [window.width_mm], colors="black", linestyles="--")
@@ -63,18 +77,36 @@ def _draw_panel(axes: Axes, window: Window, panel: Panel) -> None:
     for regime in Regime:
         lines = [line for line in window.lines if line.regime == regime and _shows(window, panel, line)]
         across = [getattr(line, panel.across) for line in lines]
-        axes.plot(across, [line.delivered_flow for line in lines], marker=_MARKERS[regime], **_DOT)  # type: ignore[arg-type]
+        axes.plot(across, [line.delivered_flow for line in lines], marker=_MARKERS[regime], **_DOT)
     if (best := window.fastest) and _shows(window, panel, best):
-        axes.plot(getattr(best, panel.across), best.flow, clip_on=False, zorder=5, **_STAR)  # type: ignore[arg-type]
+        axes.plot(getattr(best, panel.across), best.flow, clip_on=False, zorder=5, **_STAR)
 
     axes.set(xscale="log", yscale="log", xlim=columns[[0, -1]], ylim=(panel.flows[0], panel.flows[-1]))
-    axes.set(xlabel="{}, {}".format(*_AXES[panel.across]), ylabel="flow, times nominal")
+    axes.set(xlabel=_TITLES[panel.across], ylabel="flow (1 is what a slicer sends)")
     name, unit = _AXES[_held(panel)]
     axes.set_title(f"at a {name} of {panel.held_at:.3g} {unit}", fontsize=10)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(StrMethodFormatter("{x:.3g}"))
+
+
+def _leads(chances: np.ndarray) -> dict[Regime, np.ndarray]:
+    """Each is above 0 where its regime is to be drawn."""
+    broken, clean, pooled = np.moveaxis(chances, 2, 0)
+    return {
+        Regime.CLEAN: clean - SURE,
+        Regime.BROKEN: broken - np.maximum(clean, pooled),
+        Regime.POOLED: pooled - np.maximum(clean, broken),
+    }
+
+
+def _name_region(axes: Axes, regime: Regime, inside: np.ndarray) -> None:
+    room = distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
+    if room.max() >= _LABEL_ROOM:
+        y, x = (np.unravel_index(room.argmax(), room.shape) + np.array(0.5)) / room.shape
+        box = {"facecolor": _FILLS[regime], "linewidth": 0, "pad": 1.5}
+        axes.text(x, y, regime, transform=axes.transAxes, ha="center", va="center", weight="bold", bbox=box)
 
 
 def _held(panel: Panel) -> str:

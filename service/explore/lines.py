@@ -14,10 +14,11 @@ from vision import Scoring
 _JUDGED_FROM = 0.5  # of the line
 _END_MM, _END_WIDTHS = 3.0, 2.0  # the reach of the blobs at a line's ends
 _FEWEST_SEGMENTS = 4
+_DRY_SEGMENTS = 3  # in a row, which is further than drops lie apart
 _BROKEN_GAP = 0.2  # the share without ink; a bubble leaves less
 _POOLED_ROUGHNESS = 0.08  # the width's scatter about its trend, over its mean
 _SETTLED_LAGS = 3.0
-_STARVED = 0.2  # with less of its flow than this, a line says nothing about its settings
+_STARVED = 0.5  # of the width that the camera looked for; a thinner bead could be taken for a gap
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,24 @@ class _Reading:
 
 def judge(space: Space, plates: Sequence[PrintedPlate]) -> tuple[list[Line], Lag]:
     """The test lines, and the lag that all the lines show."""
-    readings = [_read(plate) for plate in plates]
+    flowing = {plate.episode for plate in plates if _inked(plate)[plate.path.stroke == 0].any()}
+    readings = [_read(plate, flows_later=plate.episode + 1 in flowing) for plate in plates]
     lag = fit_lag(
         [(plate.path, plate.actions, _even_ul(own)) for plate, own in zip(plates, readings, strict=True)]
     )
     laid_ul = {plate.episode: lag.laid_ul(plate.path, plate.actions) for plate in plates}
     flat = [reading for own in readings for reading in own]
     gains = {regime: _gain([r for r in flat if r.regime == regime], laid_ul) for regime in Regime}
-    return [_line(space, r, lag, gains) for r in flat if r.line > 0], lag
+    reach_mm = max((p.settings[p.path.stroke[_inked(p)], STANDOFF].max(initial=0) for p in plates), default=0)
+    return [_line(space, r, lag, gains[r.regime or Regime.CLEAN], reach_mm) for r in flat if r.line > 0], lag
 
 
-def _read(plate: PrintedPlate) -> list[_Reading]:
+def _inked(plate: PrintedPlate) -> np.ndarray:
+    return np.array([bool(score.width_mm) for score in plate.scoring.segments])
+
+
+def _read(plate: PrintedPlate, flows_later: bool) -> list[_Reading]:
+    """A line that runs dry counts as broken only if ink came after it, since a clog looks the same."""
     path, scores = plate.path, plate.scoring.segments
     width_mm = np.array([score.width_mm for score in scores], dtype=float)
     gap = np.array([score.gap for score in scores])
@@ -67,7 +75,11 @@ def _read(plate: PrintedPlate) -> list[_Reading]:
         end_mm = min(max(ramp_mm, _END_MM + _END_WIDTHS * path.target_mm[own[0]]), 0.2 * length_mm)
         usable = (along_mm > end_mm) & (along_mm < length_mm - end_mm) & np.isfinite(width_mm[own])
         judged = own[usable & (along_mm > _JUDGED_FROM * length_mm - end_mm)]
+        if len(landed := own[usable & (width_mm[own] > 0)]) and landed[0] > own[usable][:_DRY_SEGMENTS].max():
+            judged = judged[judged > landed[0]]  # the flow came late, which is no break in the bead
         regime = _regime(judged, width_mm[judged], gap[judged])
+        if regime == Regime.BROKEN and not (flows_later or _inked(plate)[judged[-_DRY_SEGMENTS] :].any()):
+            regime = None
         mean_mm = float(width_mm[judged].mean()) if regime else None
         readings.append(_Reading(plate, line, own[usable], judged, seen_ul, regime, mean_mm))
     return readings
@@ -107,24 +119,28 @@ def _gain(readings: list[_Reading], laid_ul: dict[int, Floats]) -> float:
     return float(np.median(ratios)) if ratios else 1.0
 
 
-def _line(space: Space, reading: _Reading, lag: Lag, gains: dict[Regime, float]) -> Line:
+def _line(space: Space, reading: _Reading, lag: Lag, gain: float, reach_mm: float) -> Line:
+    """Above `reach_mm` no ink has ever landed. Below it, a line with none is one whose flow came late."""
     plate, judged, regime = reading.plate, reading.judged, reading.regime
-    setting = plate.settings[[reading.line]]
+    setting, own = plate.settings[[reading.line]], plate.path.stroke == reading.line
     (speed_mm_s, flow, standoff_mm), flow_ul_s = setting[0], space.flow_ul_s(setting)[0]
-    share, settled = 1.0, False
-    if regime:
+    settled = _JUDGED_FROM * plate.path.length_mm[own].sum() / speed_mm_s > _SETTLED_LAGS * lag.seconds(
+        flow_ul_s
+    )
+    share = 1.0
+    if regime and standoff_mm <= reach_mm and not settled:
         asked_ul = space.area_mm2(setting)[0] * plate.path.length_mm[judged].sum()
-        share = reading.seen_ul[judged].sum() / gains[regime] / asked_ul
-        run_in_s = _JUDGED_FROM * plate.path.length_mm[plate.path.stroke == reading.line].sum() / speed_mm_s
-        settled = run_in_s > _SETTLED_LAGS * lag.seconds(flow_ul_s)
+        share = reading.seen_ul[judged].sum() / gain / asked_ul
+        if space.ideal_width_mm(setting * (1, share, 1))[0] < _STARVED * plate.path.target_mm[own][0]:
+            regime = None
     return Line(
         episode=plate.episode,
         speed_mm_s=speed_mm_s,
         flow=flow,
         standoff_mm=standoff_mm,
         flow_ul_s=round(flow_ul_s, 3),
-        regime=regime if settled or share > _STARVED else None,
+        regime=regime,
         settled=settled,
-        delivered_flow=flow if settled else round(flow * share, 3),
+        delivered_flow=round(flow * share, 3),
         width_mm=reading.width_mm and round(reading.width_mm, 3),
     )

@@ -23,6 +23,7 @@ class Map:
     def __init__(self, space: Space, lines: Sequence[Line], seed: int) -> None:
         self.space, self.seed = space, seed
         self.lines = [line for line in lines if line.regime]
+        self._unjudged = _asked([line for line in lines if not line.regime])
         self._rng = np.random.default_rng([seed, len(lines)])
         self._sampler = AdaptiveSampler(space.feature_bounds, seed=seed, model=_MODEL)
         if self.lines:
@@ -33,7 +34,9 @@ class Map:
         """Where the map is least sure, which soon means along the cliffs between regimes."""
         candidates = self.space.at(latin_hypercube(_CANDIDATES, 3, self._rng))
         features = self.space.features(candidates)
-        chosen = self._sampler.ask(count, self.space.features(pending), among=features)
+        # Lines that told nothing count as pending, or their places would be tried for ever.
+        taken = self.space.features(np.vstack([pending, self._unjudged]))
+        chosen = self._sampler.ask(count, taken, among=features)
         return candidates[np.abs(chosen[:, None] - features).sum(axis=2).argmin(axis=1)]
 
     def chances(self, settings: Floats) -> Floats:
@@ -57,6 +60,10 @@ class Map:
         spread = np.log(widths_mm / self.space.ideal_width_mm(settings))
         model = TreedGP(bounds=self.space.feature_bounds, chains=2, draws=12, seed=self.seed)
         return model.fit(self.space.features(settings), spread)
+
+
+def _asked(lines: Sequence[Line]) -> Floats:
+    return np.reshape([(line.speed_mm_s, line.flow, line.standoff_mm) for line in lines], (-1, 3))
 
 
 def _delivered(lines: Sequence[Line]) -> Floats:

@@ -10,9 +10,8 @@ from optimizer.printing import Floats
 from service.explore.lines import PrintedPlate, judge
 from service.explore.mapping import Map
 from service.explore.space import FLOW, SPEED, STANDOFF, Space
-from service.explore.window import Line, Panel, Recommendation, Regime, Survey, Window
+from service.explore.window import SURE, Line, Panel, Recommendation, Regime, Survey, Window
 
-SURE = 0.9  # the least chance of a clean bead at settings that are recommended
 _WIDTH_TOLERANCE = 0.02
 _STEPS = 21  # along each side of a panel
 

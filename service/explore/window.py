@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from optimizer.printing import Floats
 from service.explore.lag import Lag
 
+SURE = 0.9  # the least chance of a clean bead at settings that are recommended
+
 
 class Regime(StrEnum):
     BROKEN = "broken"  # the bead is stretched until it falls as drops
@@ -32,7 +34,7 @@ class Setting(Found):
 class Line(Setting):
     episode: int
     regime: Regime | None
-    """None if the line could not be seen, or its flow had not arrived."""
+    """None if the line could not be seen, its flow had not arrived, or the tip may have clogged."""
     settled: bool
     """The judged part began at least three lags after the line did."""
     delivered_flow: float

@@ -78,14 +78,15 @@ def _frozen_model_id(turn: Turn) -> int:
     raise never_learned(turn.request.material, turn.request.printer)
 
 
+def measured_pairs(episodes: list[EpisodeRow]) -> list[tuple[EpisodeRow, EpisodeRow]]:
+    """(nominal, learned). A pair is left out whole if either print was."""
+    nominal, learned = ([e for e in episodes if e.role == arm and e.counted] for arm in _ARMS)
+    return [(a, b) for a, b in zip(nominal, learned, strict=False) if not (a.excluded or b.excluded)]
+
+
 def compare(episodes: list[EpisodeRow]) -> Comparison | None:
     """None until two whole pairs have been measured."""
-    nominal, learned = ([e for e in episodes if e.role == arm and e.counted] for arm in _ARMS)
-    pairs = [
-        (a.error_mm, b.error_mm)
-        for a, b in zip(nominal, learned, strict=False)
-        if not (a.excluded or b.excluded)
-    ]
+    pairs = [(a.error_mm, b.error_mm) for a, b in measured_pairs(episodes)]
     if len(pairs) < 2:
         return None
     errors = np.array(pairs, dtype=float)

@@ -1,0 +1,1 @@
+"""The printable window on the simulated rig, beside the simulator's truth."""
