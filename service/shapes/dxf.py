@@ -64,11 +64,20 @@ def read_dxf(data: bytes, options: ReadOptions, notes: list[str]) -> Pen:
 def _load(data: bytes) -> Drawing:
     # Not ezdxf's `recover`, which mends a damaged file by dropping or guessing coordinates.
     if data.startswith(b"AutoCAD Binary DXF"):
-        return Drawing.load(binary_tags_loader(data))
-    data = b"\n".join(map(bytes.strip, data.removeprefix(b"\xef\xbb\xbf").lstrip().splitlines()))
-    limits.check_count(data.count(b"\nAcDbEntity"), limits.MAX_ELEMENTS, "entities")
+        tags = list(binary_tags_loader(data))
+        _check_size([b"%d" % tag.code for tag in tags], data)
+        return Drawing.load(tags)
+    lines = [line.strip() for line in data.removeprefix(b"\xef\xbb\xbf").lstrip().splitlines()]
+    _check_size(lines[::2], data)
+    data = b"\n".join(lines)
     encoding = dxf_stream_info(io.TextIOWrapper(io.BytesIO(data), "latin-1")).encoding
     return Drawing.read(io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace"))
+
+
+def _check_size(group_codes: list[bytes], data: bytes) -> None:
+    """Before ezdxf spends many seconds on building the entities. Code 0 begins one, and 10 a point."""
+    limits.check_count(group_codes.count(b"0") - data.count(b"VERTEX"), limits.MAX_ELEMENTS, "entities")
+    limits.check_count(group_codes.count(b"10"), limits.MAX_POINTS, "points")
 
 
 def _mm_per_unit(document: Drawing, data: bytes, options: ReadOptions, notes: list[str]) -> float:

@@ -45,7 +45,9 @@ class _Move(NamedTuple):
 
 def read_gcode(data: bytes, options: ReadOptions, notes: list[str]) -> Pen:
     machine = _Machine(MM_PER_UNIT[options.units] if options.units else None)
-    for number, line in enumerate(data.decode(json.detect_encoding(data), errors="replace").splitlines(), 1):
+    lines = data.decode(json.detect_encoding(data), errors="replace").splitlines()
+    limits.check_count(len(lines), limits.MAX_GCODE_LINES, "lines")
+    for number, line in enumerate(lines, 1):
         try:
             machine.run(line, number)
         except (ValueError, ArithmeticError) as error:
@@ -186,7 +188,6 @@ class _Machine:
             self.moves.append(
                 _Move(line, start, end, at["Z"], rise_mm, centre, clockwise, extrudes, self._in_helper)
             )
-            limits.check_count(len(self.moves), limits.MAX_MOVES, "moves")
 
     def _arc_centre(self, words: dict[str, float], start: complex, end: complex) -> complex:
         if "R" in words and start != end:

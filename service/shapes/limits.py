@@ -6,7 +6,7 @@ from service.shapes.shape import ShapeError
 
 MAX_FILE_BYTES = 20_000_000
 MAX_POINTS = 500_000
-MAX_MOVES = 1_000_000  # in all layers of a G-code file
+MAX_GCODE_LINES = 1_000_000
 MAX_ELEMENTS = 100_000  # SVG elements, DXF entities or loose lines, counting every reuse
 MAX_NESTING = 100  # of groups, reused elements and blocks
 MAX_STROKES = 5_000  # after joining

@@ -120,3 +120,18 @@ def test_importing_loads_no_parser():
         "import sys, service.shapes; print({'svgelements', 'ezdxf', 'scipy', 'shapely'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "repeated", "times", "cause"),
+    [
+        ("a.dxf", b"0\nSECTION\n2\nENTITIES\n", b"0\nLINE\n", 100_001, "100,000 entities"),
+        ("a.dxf", b"0\nSECTION\n2\nENTITIES\n0\nLWPOLYLINE\n", b"10\n1\n", 500_001, "500,000 points"),
+        ("a.gcode", b"G1 X1 X2\n", b"G1\n", 1_000_000, "1,000,000 lines"),
+    ],
+    ids=["entities", "points", "lines"],
+)
+def test_a_limit_is_checked_before_the_slow_parsing(name, start, repeated, times, cause):
+    """Each file is also broken, which the parser would have said."""
+    with pytest.raises(ShapeError, match=cause):
+        read_shape(start + repeated * times, name)
