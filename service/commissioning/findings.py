@@ -67,7 +67,7 @@ def _zero(profile: Profile) -> Finding:
 
 def _lens(profile: Profile) -> Finding:
     lens, size_px = profile.calibration.lens, profile.detected.size_px
-    option = board_option(profile)
+    option = board_option(profile, Board())
     mend = f"Print `beadloop calibrate board{option}`, then run `beadloop calibrate lens{option}`."
     if lens is None:
         return warning("lens", "The lens is taken to be free of distortion.", mend)
@@ -84,12 +84,12 @@ def _lens(profile: Profile) -> Finding:
     )
 
 
-def board_option(profile: Profile) -> str:
-    """The option for a finer board, if too few squares of the default one fit into the picture."""
+def board_option(profile: Profile, board: Board) -> str:
+    """The option for a finer board, if too few squares of this one fit into the picture."""
     view_mm = min(profile.camera.size_px) / profile.camera.px_per_mm
-    if view_mm >= _FEWEST_SQUARES * Board().square_mm:
+    if view_mm >= _FEWEST_SQUARES * board.square_mm:
         return ""
-    return f" --square {max(1, round(view_mm / Board().rows))}"
+    return f" --square {max(1, round(view_mm / board.rows))}"
 
 
 def _bed(profile: Profile) -> Finding:

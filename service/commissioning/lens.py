@@ -26,7 +26,7 @@ def calibrate_lens_of(
         lens = calibrate_lens(images, board)
     except CalibrationError as error:
         with lab.db.read() as session:
-            option = board_option(stored_profile(lab, session, name)) if board == Board() else ""
+            option = board_option(stored_profile(lab, session, name), board)
         hint = option and f" So close a camera needs a finer board: give `board` and `lens`{option}."
         raise InputError(f"{error}{hint}") from error
     with lab.db.write() as session:

@@ -1,7 +1,11 @@
 """A simulated printer with its worker and the REST API, and an operator who can feel the bed."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from service.lab.printers import stored_profile
+from service.lab.queue import await_worker
 from tests.support.labs import SHORT_LINE, add_shape, episode_rows, queue_campaign, settled
 
 PRINTER = "/api/printers/sim"
@@ -10,6 +14,7 @@ PRINTER = "/api/printers/sim"
 class Bench:
     def __init__(self, lab, station, client):
         self.lab, self.station, self.client = lab, station, client
+        await_worker(lab.db, "sim")
         self.rig = station.printer.hardware.rig
         self.sent = []
         write = self.rig.firmware.write
@@ -29,6 +34,13 @@ class Bench:
         reply = self.client.post(f"{PRINTER}/{path}", json=body)
         assert reply.status_code in (409, 422), reply.text
         return reply.json()["detail"]
+
+    def upload(self, photos, **board):
+        files = [("photos", (f"{index}.jpg", data)) for index, data in enumerate(photos)]
+        return self.client.post(f"{PRINTER}/calibration/lens", files=files, data=board)
+
+    def findings(self, **body):
+        return {finding["check"]: finding for finding in self.post("doctor", **body)["findings"]}
 
     def get(self, path=""):
         return self.client.get(f"{PRINTER}/{path}".rstrip("/")).json()
@@ -53,6 +65,23 @@ class Bench:
             self.lower_onto_gauge(zeroing)
             zeroing = self.post("zeroing/touch")
         return zeroing
+
+    def reconfigure(self, **changes):
+        """The lab as it is after an edit of lab.toml. The worker keeps the old settings."""
+        printers = {"sim": self.lab.settings.printer("sim").model_copy(update=changes)}
+        return replace(self.lab, settings=self.lab.settings.model_copy(update={"printers": printers}))
+
+    def worst_miss_mm(self):
+        """How far the stored camera misplaces the corners of its field."""
+        with self.lab.db.read() as session:
+            camera = stored_profile(self.lab, session, "sim").camera
+        x0, y0, x1, y1 = camera.field_mm
+        corners_mm = np.array([(x0, y0), (x1, y0), (x0, y1), (x1, y1)])
+        anchor_mm = np.multiply(self.tip_mm[:2], self.rig.camera.settings.follows)
+        return np.hypot(*(camera.to_mm(self.rig.camera.pixels(corners_mm + anchor_mm)) - corners_mm).T).max()
+
+    def steps_stored(self):
+        return [entry["step"] for entry in reversed(self.get("calibrations")["items"])]
 
     def print_once(self, drawing=SHORT_LINE):
         """The episode as the API shows it, with its measured and its true widths."""
