@@ -96,3 +96,21 @@ def api():
         yield lambda lab: stack.enter_context(
             TestClient(create_app(lab, TOKEN), headers={"Authorization": f"Bearer {TOKEN}"})
         )
+
+
+@pytest.fixture(scope="session")
+def showroom_data(tmp_path_factory):
+    """A data folder with a finished campaign of each kind, to be copied."""
+    from tests.support.showroom import build
+
+    return build(tmp_path_factory.mktemp("showroom"))
+
+
+@pytest.fixture
+def showroom(make_lab, showroom_data, tmp_path):
+    from shutil import copytree
+
+    from tests.support.showroom import SIM
+
+    copytree(showroom_data, tmp_path / showroom_data.name)
+    return make_lab({"sim": SIM})

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from service.kinds.validation import Comparison, compare
+from service.kinds.validation import Comparison, compare, measured_pairs
 from service.lab.episodes import episodes_of
 from service.report.chart import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, Chart, Marker, Panel, Series
 from service.storage.database import Database, get
@@ -98,8 +98,8 @@ def _learning_curve(session: Session, campaign: CampaignRow) -> Chart:
 def _arms(episodes: list[EpisodeRow], comparison: Comparison, simulated: bool) -> Chart:
     prints = [
         (ARMS[episode.role], episode.number, episode.error_mm, None, None)
-        for episode in episodes
-        if episode.counted and not episode.excluded
+        for pair in measured_pairs(episodes)
+        for episode in pair
     ]
     arms = {ARMS[Role.NOMINAL]: comparison.nominal, ARMS[Role.LEARNED]: comparison.learned}
     means = [(arm, "mean", value.mean_mm, value.low_mm, value.high_mm) for arm, value in arms.items()]
