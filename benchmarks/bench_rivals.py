@@ -34,7 +34,9 @@ def run(full: bool) -> None:
     own = [prints for prints in runs if prints[0].planner == FLOW.name]
     _unseen_shape(own)
     _band(own)
-    ratios = _third_print(run_study("rivals-coarse", _trials(pastes, seeds if full else 1, COARSE)), COARSE)
+    seeds = 3 if full else 1
+    print(f"\nWith coarse steps, median of {seeds} seeds.")
+    ratios = _third_print(run_study("rivals-coarse", _trials(pastes, seeds, COARSE)), COARSE)
     print(
         "Median against the best rival {:.2f}, against nominal flow {:.2f}.".format(
             *np.median(ratios, axis=1)

@@ -29,8 +29,8 @@ from optimizer.printing import Actions, Floats, Path, Plunger
 
 WINDOW, KEPT = 72, 40  # free moves
 # Weights, against 1 for the width error of a segment.
-UNEVENNESS = 0.15  # within a segment, which the camera's mean width would hide
-BLOB = 0.15  # ink laid while the head stands, as if spread over one segment
+UNEVENNESS = 0.2  # within a segment, which the camera's mean width would hide
+BLOB = 0.3  # ink laid while the head stands, as if spread over one segment
 EFFORT = 0.005  # the pull toward nominal flow
 RELAXING = 0.3  # the pressure that a retract leaves, as a part of the width
 
@@ -42,6 +42,9 @@ MAX_FLOW = 25.0  # times the largest nominal flow
 def plan_actions(model: FlowModel, path: Path, plunger: Plunger) -> Actions:
     values, blocks = values_for(model, plunger), Blocks(path)
     problem = _Problem(values, build_timeline(blocks.path, plunger, model.reference), plunger, model)
+    # Unevenness within a block of several segments is the width error of those segments.
+    merged = problem.timeline.segments[np.bincount(blocks.block) > 1]
+    problem.goal.weight[merged, TILT] = problem.goal.weight[merged, AREA]
 
     def actions() -> Actions:
         planned = problem.timeline.actions(problem.amounts)
