@@ -1,14 +1,12 @@
 """kill -9 at random moments, database restarts and a full disk, judged from the printer's side."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
-from subprocess import CalledProcessError
 from tempfile import TemporaryDirectory
 
-from benchmarks.operations.disks import filled, small_disk
 from benchmarks.operations.ordeal import Ordeal, ordeal
+from benchmarks.operations.outages import filled, small_disk, stopped
 from benchmarks.operations.site import databases
 from benchmarks.operations.verdict import Verdict
 from benchmarks.reporting import print_table, print_target
@@ -66,24 +64,5 @@ def _suffer(database: str, fault: str, times: int, seed: int) -> tuple[Ordeal, V
                 trial.crash(trial.pick_victim(), again=left > 1 and trial.random.random() < _SECOND_KILLS)
         else:
             for number in range(times):
-                trial.outage(_full(disk, cluster) if disk else stopped(cluster), kill=number % 3 == 2)
+                trial.outage(filled(disk, cluster) if disk else stopped(cluster), kill=number % 3 == 2)
         return trial, trial.verdict()
-
-
-@contextmanager
-def stopped(cluster: Cluster) -> Iterator[None]:
-    cluster.stop()
-    try:
-        yield
-    finally:
-        cluster.start()
-
-
-@contextmanager
-def _full(disk: Path, cluster: Cluster | None) -> Iterator[None]:
-    with filled(disk):
-        yield
-    if cluster:
-        # Postgres shuts itself down if it is its log that finds no room, and refuses this if it is up.
-        with suppress(CalledProcessError):
-            cluster.start()

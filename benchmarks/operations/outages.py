@@ -1,10 +1,21 @@
-"""A small file system of its own, which can really be filled."""
+"""Ways to take a database away: stopping it, and filling a small file system of its own."""
 
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from tests.support.postgres import Cluster
+
+
+@contextmanager
+def stopped(cluster: Cluster) -> Iterator[None]:
+    cluster.stop()
+    try:
+        yield
+    finally:
+        cluster.start()
 
 
 @contextmanager
@@ -22,7 +33,7 @@ def small_disk() -> Iterator[Path | None]:
 
 
 @contextmanager
-def filled(disk: Path) -> Iterator[None]:
+def filled(disk: Path, cluster: Cluster | None) -> Iterator[None]:
     ballast = disk / "ballast"
     with ballast.open("wb", buffering=0) as file, suppress(OSError):
         while True:
@@ -31,3 +42,7 @@ def filled(disk: Path) -> Iterator[None]:
         yield
     finally:
         ballast.unlink()
+    if cluster:
+        # Postgres shuts itself down if it is its log that finds no room, and refuses this if it is up.
+        with suppress(subprocess.CalledProcessError):
+            cluster.start()
