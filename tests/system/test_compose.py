@@ -28,6 +28,11 @@ def instruction(pattern):
     return json.loads(re.search(rf"^{pattern} (\[.*\])$", DOCKERFILE, re.MULTILINE)[1])
 
 
+def test_it_fits_the_compose_specification():
+    check = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.compose-spec"]
+    subprocess.run([*check, ROOT / "docker-compose.yml"], check=True)
+
+
 def test_it_is_safe_by_default():
     assert re.findall(r"^USER (.*)", DOCKERFILE, re.MULTILINE) == ["10001"]
     assert (SERVICES["postgres"]["user"], instruction("ENTRYPOINT")) == ("postgres", ["beadloop"])
