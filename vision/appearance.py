@@ -1,7 +1,7 @@
 """Learns from the photo itself what this ink looks like on this bed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -85,7 +85,7 @@ def learn_look(frames: Sequence[Frame], sighting: Sighting) -> tuple[Look, Stati
     paired = np.isfinite(edges).all(axis=1)
     if paired.sum() < 2:
         return None
-    inked, plain, edges, slope = inked[paired], plain[paired], edges[paired], slope[paired]
+    inked, plain, edges = inked[paired], plain[paired], edges[paired]
     # Thin stretches are fainter than the ink is, so the wider half of the bead sets the standard.
     span = edges[:, 1] - edges[:, 0]
     wide = span >= median(span)
@@ -94,16 +94,26 @@ def learn_look(frames: Sequence[Frame], sighting: Sighting) -> tuple[Look, Stati
     clear = 3 * min(median(blur[paired]), half / 12)
     outside = (x < edges[:, :1] - clear) | (x > edges[:, 1:] + clear)
     outside[:, [0, -1]] = True
-    noise = _deviation(slope[outside])
-    if find_slope < 3.5 * noise:
+    # Lines close beside this one fill the outside with slopes, but those hardly change along the path.
+    further = replace(
+        inked, point_mm=inked.point_mm + inked.normal[:, ::-1] * (1, -1) * inked.target_mm[:, None] / 2
+    )
+    change = plain - without_bed(sample(frames, further, sighting.pose, weights, pitch_mm, half), contrast)[0]
+
+    def noise_at(sigma: float) -> float:
+        return min(
+            _deviation(slopes(plain, sigma)[outside]), 1.5 * _deviation(slopes(change, sigma)[outside])
+        )
+
+    noise = noise_at(find_sigma)
+    if find_slope < 3.5 * noise or median(blur[paired]) > max(0.45 * median(target) / fatten, 4.0):
         return None
 
     # Smoothing beyond the photo's own blur lets the bead's shading pull at its edges.
     place_sigma, place_slope, place_blur = find_sigma, find_slope, median(blur[paired][wide])
     while (sigma := max(round(0.55 * place_blur, 1), _FINEST_SIGMA)) < 0.9 * place_sigma:
-        slope = slopes(plain, sigma)
-        _, steepness, blur = locate_edges(slope, edges[wide], int(find_sigma + 1))
-        if not median(steepness) > 10 * _deviation(slope[outside]):
+        _, steepness, blur = locate_edges(slopes(plain[wide], sigma), edges[wide], int(find_sigma + 1))
+        if not median(steepness) > 10 * noise_at(sigma):
             break
         place_sigma, place_slope, place_blur = sigma, median(steepness), median(blur)
 

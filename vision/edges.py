@@ -50,7 +50,7 @@ def pair_edges(
     """
     count, half = len(level), level.shape[1] // 2
     edges = np.full((count, 2), np.nan)
-    ink, bare = np.zeros(2 * half + 2), np.zeros(2 * half + 2)
+    ink, bare, climb = np.zeros(2 * half + 2), np.zeros(2 * half + 2), np.zeros(2 * half + 2)
     place, merit = np.empty((2, _MAX_CANDIDATES + 1), np.int64), np.empty((2, _MAX_CANDIDATES + 1))
     found, ends = np.zeros(2, np.int64), np.zeros(2, np.int64)
     for s in range(count):
@@ -60,11 +60,12 @@ def pair_edges(
         full = 0.3
         for i in range(max(ends[0], half - int(wanted)), min(ends[1], half + int(wanted)) + 1):
             full = min(max(full, row[i]), 1.0)
-        ink[ends[0]] = bare[ends[0]] = 0.0
+        ink[ends[0]] = bare[ends[0]] = climb[ends[0]] = 0.0
         for i in range(ends[0], ends[1] + 1):
             share = row[i] / full
             ink[i + 1] = ink[i] + min(max(2.5 * share - 1.0, 0.0), 1.0)
             bare[i + 1] = bare[i] + min(max(1.5 - 3.5 * abs(share), 0.0), 1.0)
+            climb[i + 1] = climb[i] + (abs(row[i + 1] - row[i]) / full if abs(steep[i]) > 0.3 else 0.0)
         for side in range(2):
             outward, n = 2 * side - 1, 0
             for i in range(ends[1 - side] + outward, ends[side], outward):
@@ -94,6 +95,8 @@ def pair_edges(
                     value -= centring * (centre / max(width, wanted)) ** 2
                 ratio = np.log(width / wanted)
                 value -= 0.3 * ratio if ratio > 0 else -0.8 * ratio
+                if ratio > 0.7:  # a highlight is one dip; two are the gaps to the neighbours
+                    value -= 0.3 * max(climb[left] - climb[right] - 3.0, 0.0)
                 if value > best:
                     best = value
                     edges[s, 0] = MERGED if merged_right else right - half

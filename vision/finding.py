@@ -13,7 +13,8 @@ from vision.scene import Pose
 from vision.stations import Stations
 
 _CLIPPED = 250
-_SOFTER, _PULL_GAIN = 1.35, 1.2
+_SOFTER = 1.35
+_PULL_GAIN = 1.8  # in theory 1.2 for a ramp beside the edge, and about 2 for a dome or a dark rim
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Found:
     pull: np.ndarray  # by how much the bead's shading has widened the span between the edges
     hollow: np.ndarray  # the fraction of that span that has the level of the bed
     bare: np.ndarray  # whether the path has the level of the bed, and no edges
+    flat: np.ndarray  # whether there is room for a bead, and no edge in all that room
 
 
 def find(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look, zoom: int) -> Found:
@@ -55,9 +57,28 @@ def find(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look, zo
             at = np.where(np.isfinite(edges[:, side]), edges[:, side], 0)
             hidden = _mean_between(marks, at - 2 * look.blur, at + 2 * look.blur) > 0.55 * look.contrast
             edges[hidden, side] = np.nan
+    edges[_is_washed_out(profiles.photo, edges, steepness, look)] = np.nan
     right, left = np.where(np.isfinite(edges), edges, 0).T
     hollow = _mean_between((np.abs(level) < 0.35).astype(np.float32), right, left)
-    return Found(edges * zoom, steepness / look.place_slope, _pull(plain, edges, look), hollow, bare)
+    room = stations.room_mm / pitch_mm
+    x = np.arange(-look.half, look.half + 1)
+    sloping = (np.abs(slope) > max(look.threshold, 0.5)) & (x > -room[:, :1]) & (x < room[:, 1:])
+    flat = ~sloping.any(axis=1) & (room.min(axis=1) > 0.75 * target)
+    return Found(edges * zoom, steepness / look.place_slope, _pull(plain, edges, look), hollow, bare, flat)
+
+
+def _is_washed_out(photo: np.ndarray, edges: np.ndarray, steepness: np.ndarray, look: Look) -> np.ndarray:
+    """A faint edge against pure white is where glare fades, and the bead's own edge is lost in it."""
+    white = 255 * look.weights.sum()
+    if abs(look.bed - white) < 10:
+        return np.zeros(edges.shape, bool)
+    beyond = np.where(np.isfinite(edges), edges, 0) + np.array([-3, 3]) * look.blur
+    levels = np.column_stack([_mean_between(photo, at, at) for at in beyond.T])
+    return (
+        (np.abs(levels - white) < 4)
+        & (steepness < 0.45 * look.place_slope)
+        & (look.weights.sum() ** 2 > 0.25)
+    )
 
 
 def _pull(profiles: np.ndarray, edges: np.ndarray, look: Look) -> np.ndarray:

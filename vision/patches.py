@@ -27,8 +27,12 @@ def read_patches(
         return readings
     contrast = np.zeros((len(stations), 3))
     contrast[missing] = _contrast(frames, stations[missing], pose)
-    contrast = np.column_stack([running_median(part.copy(), stations.along_mm, _SHORTEST_MM) for part in contrast.T])
-    usual = sighting.contrast[np.linalg.norm(sighting.contrast, axis=1).argsort()[-len(sighting.contrast) // 4]]
+    contrast = np.column_stack(
+        [running_median(part.copy(), stations.along_mm, _SHORTEST_MM) for part in contrast.T]
+    )
+    usual = sighting.contrast[
+        np.linalg.norm(sighting.contrast, axis=1).argsort()[-len(sighting.contrast) // 4]
+    ]
     strength = np.linalg.norm(contrast, axis=1)
     # A thin thread stands out faintly too, but in the usual colour.
     is_thread = (readings.width_mm > 0) & (contrast @ usual > 0.9 * strength * np.linalg.norm(usual))
@@ -37,7 +41,9 @@ def read_patches(
     if not patchy.any():
         return readings
 
-    width_mm, offset_mm = (np.where(patchy, np.nan, known) for known in (readings.width_mm, readings.offset_mm))
+    width_mm, offset_mm = (
+        np.where(patchy, np.nan, known) for known in (readings.width_mm, readings.offset_mm)
+    )
     some = np.flatnonzero(patchy)[spread(patchy.sum(), VOTERS)]
     patch = replace(sighting, pose=pose, fatten=1.0, voters=stations[some], contrast=contrast[some])
     if stations.length_mm[patchy].sum() > _SHORTEST_MM and (learned := learn_look(frames, patch)):
@@ -56,5 +62,7 @@ def _contrast(frames: Sequence[Frame], stations: Stations, pose: Pose) -> np.nda
     for weights in np.eye(3):
         profiles = sample(frames, stations, pose, weights, median(stations.target_mm) / 8, 9)
         new = profiles.photo if profiles.empty is None else profiles.photo - profiles.empty
-        channels.append(ridge_between(*(part.mean(axis=1) for part in (new[:, 7:12], new[:, :3], new[:, -3:]))))
+        channels.append(
+            ridge_between(*(part.mean(axis=1) for part in (new[:, 7:12], new[:, :3], new[:, -3:])))
+        )
     return np.column_stack(channels)

@@ -15,6 +15,7 @@ from vision.stations import Stations, running_median
 
 _ZOOM_OUT = 3  # for a second look at stations where no bead was found
 _WIDE = 1.6  # times the target: from here on, two edges may belong to different lines
+_CLEAR = 0.25  # with this much of the usual bead at the level of the bed, that level is no sign of a gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ def read(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look) ->
     hollow = median(near.hollow[usual]) if usual.any() else 0.0
     edges[(wide > _WIDE) & (near.hollow > hollow + 0.2)] = np.nan
     bare = near.bare & np.isnan(edges).any(axis=1)
+    if hollow > _CLEAR:
+        bare &= near.flat
     lost = np.flatnonzero(np.isnan(edges).any(axis=1))
     if len(lost):
         # A profile that lies wholly on a blob is as flat as one on the bare bed.

@@ -58,6 +58,11 @@ def straight_direction(stations: Stations) -> np.ndarray | None:
     return direction if np.abs(stations.normal @ direction).max() < 0.05 else None
 
 
+def is_one_line(stations: Stations) -> bool:
+    across_mm = stations.point_mm @ stations.normal[0]
+    return straight_direction(stations) is not None and bool(np.ptp(across_mm) < stations.target_mm.min())
+
+
 def spread(count: int, at_most: int) -> np.ndarray:
     """Indices spread evenly over `count` items."""
     chosen = min(count, at_most)
