@@ -73,7 +73,7 @@ def host_us_per_line(play: Callable[[Program], RunReport], program: Program) -> 
 
 
 def speed_rows(ours: Table, theirs: Table) -> list[list[object]]:
-    link, long = Link(Echo()), program_number(3, 10.0, 2000)
+    link, long = Link(Echo()), program_number(3, 10.0, 200)
     link.connect()
     senders: list[tuple[str, Table, Callable[[], Callable[[Program], RunReport]]]] = [
         ("beadloop", ours, lambda: link.run),
@@ -81,7 +81,7 @@ def speed_rows(ours: Table, theirs: Table) -> list[list[object]]:
     ]
     rows: list[list[object]] = []
     for name, table, sender in senders:
-        host_us = statistics.median(host_us_per_line(sender(), long) for _ in range(5))
+        host_us = statistics.median(host_us_per_line(sender(), long) for _ in range(25))
         lossy = pooled(table, MARLINS, ["lost lines and oks"])
         rows.append([name, host_us, statistics.mean(v.stall_s for v in lossy if v.completed)])
     return rows

@@ -1,6 +1,7 @@
 """One print over a faulty wire, and its verdict."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -99,7 +100,7 @@ def faulty_print(dialect: str, trouble: Trouble, seed: int, rival: Rival | None 
     bench, program = Bench(dialect, seed), program_number(seed % 50)
     motors, firmware, tap = bench.motors, bench.firmware, bench.tap
     play = rival(tap) if rival else bench.link.run
-    set_up = len(firmware.history)
+    run_before, sent_before = len(firmware.history), len(tap.commands)
     firmware.set_faults(trouble.faults)
     tap.plan_freezes(trouble.freezes_s)
 
@@ -117,9 +118,10 @@ def faulty_print(dialect: str, trouble: Trouble, seed: int, rival: Rival | None 
         wrong = "returned while still moving"
     wrong = wrong or _wrong_motion(motors.moves, planned_moves(program), completed=report is not None)
 
-    never_sent = set(firmware.history[set_up:]) - set(tap.commands)
+    # Counted, since one flipped bit makes M82 into M83, which was sent too.
+    never_sent = Counter(firmware.history[run_before:]) - Counter(tap.commands[sent_before:])
     if PERSONALITIES[dialect].framing == "strict":
-        never_sent.discard("")  # where lines are counted, the `ok` of an empty one is no excuse
+        del never_sent[""]  # where lines are counted, the `ok` of an empty one is no excuse
     flagged = bool(report and report.stalled)
     return Verdict(report is not None, flagged, motors.longest_stall_s, wrong, bool(never_sent), seconds)
 

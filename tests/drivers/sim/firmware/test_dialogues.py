@@ -29,9 +29,9 @@ RECORDINGS = {
 NOT_COMPARED = ("M108 during M109", "M410 during a move")
 # What a host acts on. Banners, queue sizes, step counts and stale line numbers differ from build to build.
 MEANINGFUL = re.compile(
-    r"ok T.*|ok FIRMWARE_NAME:\w+|ok|start$|Resend.*|Error.*|!!.*|.*Unknown command.*|.*prevented|.*Cold extrudes.*"
-    r"|.*endstops hit.*|X:\S+ Y:\S+ Z:\S+ E:\S+|.*M92 X.*|.*M203 X.*|Cap:EMERGENCY.*|FIRMWARE_NAME:Marlin +\S+"
-    r"|.*Flow:.*|.*Advance K.*|// Klipper state.*|echo:M112.*"
+    r"ok T.*|ok FIRMWARE_NAME:\w+|ok|start$|Resend.*|Error.*|!!.*|.*Unknown command.*|.*prevented"
+    r"|.*Cold extrudes.*|.*endstops hit.*|X:\S+ Y:\S+ Z:\S+ E:\S+|.*M92 X.*|.*M203 X.*|Cap:EMERGENCY.*"
+    r"|FIRMWARE_NAME:Marlin +\S+|.*Flow:.*|.*Advance K.*|// Klipper state.*|echo:M112.*"
 )
 
 
