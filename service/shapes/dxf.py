@@ -66,7 +66,7 @@ def _load(data: bytes) -> Drawing:
     if data.startswith(b"AutoCAD Binary DXF"):
         tags = list(binary_tags_loader(data))
         _check_size([b"%d" % tag.code for tag in tags], data)
-        return Drawing.load(tags)
+        return Drawing.load(iter(tags))
     lines = [line.strip() for line in data.removeprefix(b"\xef\xbb\xbf").lstrip().splitlines()]
     _check_size(lines[::2], data)
     data = b"\n".join(lines)
