@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.gcode.machine import MIN_MOVE_STEPS, LimitError, Machine
+from drivers.gcode.machine import MIN_MOVE_STEPS, MIN_STEPS_S, LimitError, Machine
 from drivers.gcode.moves import check_plunger_move
 from drivers.gcode.program import Bead, Program
 from drivers.gcode.writer import Writer
@@ -80,6 +80,23 @@ def _path_mm(bead: Bead, machine: Machine, height_mm: float) -> NDArray[np.float
     return path.round(3)
 
 
+def _check_step_rate(
+    points_mm: NDArray[np.float64],
+    per_s: NDArray[np.float64],
+    volumes_ul: NDArray[np.float64],
+    machine: Machine,
+) -> None:
+    """An AVR board would silently speed up a segment in which no motor steps often enough."""
+    head_steps = np.abs(np.diff(points_mm, axis=0)).max(axis=1) * machine.avr_steps_per_mm
+    steps_s = np.maximum(head_steps, np.abs(volumes_ul) / machine.step_ul) * per_s
+    if machine.avr_steps_per_mm and steps_s.min() * _ROUNDING < MIN_STEPS_S:
+        raise LimitError(
+            f"The speed is too low: this firmware may run anything under {MIN_STEPS_S} motor steps a second "
+            f"faster than asked. Print at {math.sqrt(2) * MIN_STEPS_S / machine.avr_steps_per_mm + 0.005:.2f} "
+            "mm/s or more."
+        )
+
+
 def _checked(bead: Bead, machine: Machine) -> Bead:
     points, speeds, volumes = (
         np.array(values, dtype=float) for values in (bead.points_mm, bead.speed_mm_s, bead.volume_ul)
@@ -107,6 +124,7 @@ def _checked(bead: Bead, machine: Machine) -> Bead:
             f"The plunger would move at {plunger_mm_s:.3g} mm/s, and its limit is "
             f"{machine.max_plunger_mm_s:g} mm/s. Print slower or narrower."
         )
+    _check_step_rate(points, speeds / lengths_mm, volumes, machine)
     for volume_ul in (bead.prime_ul, bead.retract_ul, np.abs(volumes).max()):
         check_plunger_move(machine, volume_ul)
     machine.check_clearance(bead.lift_mm)

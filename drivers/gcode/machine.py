@@ -38,6 +38,7 @@ class Machine:
     min_z_mm: float  # holds for the Z that is sent, after the bed plane has been added
     syringe_bore_mm: float
     e_steps_per_mm: float = 1600.0
+    avr_steps_per_mm: float = 0.0  # of X and Y; 0 where MIN_STEPS_S is not known to matter
     max_plunger_mm_s: float = 1.0
     prime_mm_s: float = 0.5
     travel_speed_mm_s: float = 60.0

@@ -39,6 +39,7 @@ class Dialect:
 _MODES = ("G21", "G90", "M83", "M220 S100", "M221 S100")
 _M503 = (
     Setting("e_steps_per_mm", "M503", rf"M92 (?:T0 |[XYZ]\S+ )*E{_VALUE}"),
+    Setting("avr_steps_per_mm", "M503", rf"M92 X{_VALUE} Y{_VALUE}"),
     Setting("acceleration_mm_s2", "M503", rf"M204 [PS]{_VALUE}"),
     Setting("acceleration_mm_s2", "M503", rf"M201 X{_VALUE} Y{_VALUE}"),
     Setting("max_speed_mm_s", "M503", rf"M203 X{_VALUE} Y{_VALUE}"),

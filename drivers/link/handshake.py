@@ -25,6 +25,7 @@ class Firmware:
     name: str
     dialect: str
     e_steps_per_mm: float | None
+    avr_steps_per_mm: float | None  # of X and Y, where the firmware may be on a board with a lowest step rate
     acceleration_mm_s2: float | None
     max_speed_mm_s: float | None
     max_z_speed_mm_s: float | None
@@ -60,6 +61,7 @@ class Handshake:
             name=name,
             dialect=dialect.name,
             e_steps_per_mm=values.get("e_steps_per_mm"),
+            avr_steps_per_mm=values.get("avr_steps_per_mm"),
             acceleration_mm_s2=values.get("acceleration_mm_s2"),
             max_speed_mm_s=values.get("max_speed_mm_s"),
             max_z_speed_mm_s=values.get("max_z_speed_mm_s"),

@@ -119,6 +119,15 @@ def test_a_fault_in_the_last_stroke_refuses_the_whole_print(bead, cause):
         compile_print([line(), bead], MACHINE)
 
 
+def test_a_speed_that_an_avr_board_would_raise_by_itself_is_refused():
+    avr = replace(MACHINE, avr_steps_per_mm=80)
+    compile_print([line(speed_mm_s=0.3)], MACHINE)
+    compile_print([line(speed_mm_s=0.4)], avr)
+    compile_print([line(speed_mm_s=0.3, volume_ul=16)], avr)  # the plunger steps often enough
+    with pytest.raises(LimitError, match=r"Print at 0.57 mm/s or more"):
+        compile_print([line(speed_mm_s=0.3)], avr)
+
+
 def test_the_syringe_must_hold_the_furthest_push_and_not_only_the_net_ink():
     program = compile_print([line()], MACHINE)
     assert (program.ink_ul, program.peak_ul) == pytest.approx((5.5, 7.0), abs=MACHINE.step_ul)

@@ -41,6 +41,7 @@ def test_connecting_reads_the_firmware_and_moves_nothing(dialect, limits, stops_
     )
     speeds = (found.max_speed_mm_s, found.max_z_speed_mm_s, found.max_plunger_mm_s)
     assert (found.e_steps_per_mm, found.acceleration_mm_s2, *speeds) == pytest.approx(limits)
+    assert found.avr_steps_per_mm == {"marlin": 80, "marlin1": 100.5, "prusa": 100}.get(dialect)
     assert motors.blocks == []
 
 
