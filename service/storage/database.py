@@ -1,12 +1,13 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, exc, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -57,6 +58,13 @@ class Database:
             session.begin(),
         ):
             yield session
+
+    def check_room(self, size_bytes: int) -> None:
+        """Raises unless that much can be committed. Random bytes, since Postgres would compress others."""
+        with self.write() as session:
+            digest = put_blob(session, os.urandom(size_bytes))
+        with self.write() as session:
+            session.execute(delete(BlobRow).filter_by(sha256=digest))
 
     def close(self) -> None:
         self.engine.dispose()

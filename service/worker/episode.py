@@ -55,6 +55,7 @@ def run_episode(station: Station, turn: Turn, trial: Trial) -> None:
     station.get_ready()
     # The photo comes before the plan because the last print's fit is still running.
     empty = printer.photograph(printer.profile.viewpoints(bounds_of(track)))
+    station.photo_bytes = sum(len(photo.data) for photo in empty)
     planned = _plan(station, turn, trial, origin_mm, seed=int(rng.integers(MAX_ID)))
     if trial.role == Role.LEARN and trial.planner != "nominal":
         station.thinker.preload("botorch")

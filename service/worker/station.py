@@ -51,6 +51,7 @@ class Station:
         self.calibration_id: int | None = None
         # When this worker last moved the plunger, if it may again unasked.
         self.pushed_at: float | None = None
+        self.photo_bytes = 0  # of the latest cell's photos
         self._campaign: tuple[int, float] | None = None
         self._started = False
         self._bed = 0

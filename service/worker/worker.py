@@ -31,6 +31,7 @@ from service.worker.supplies import purge_idle_tip
 
 _IDLE_S = 0.5
 _RECONNECT_S = 3.0
+_RECORD_BYTES = 1 << 20  # an episode without its photos
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,7 @@ class Worker:
         try:
             while not station.closing.is_set():
                 try:
-                    busy, outage = self._step(), False
+                    busy, outage = self._step(after_outage=outage), False
                 except UNAVAILABLE as error:
                     if not outage:
                         log.warning("The database is unavailable: %s", getattr(error, "orig", error))
@@ -92,13 +93,16 @@ class Worker:
         self.station.closing.set()
         self.station.watcher.news.set()
 
-    def _step(self) -> bool:
+    def _step(self, after_outage: bool) -> bool:
         """Does one thing. False if there was nothing to do."""
         station, printer = self.station, self.station.printer
         stops = printer.stops
         if not self._lock.acquire(wait_s=2):
             raise PrinterTakenError(f"Another worker took {station.name} while the database was away.")
         self._settle()
+        if after_outage:
+            # A full disk still answers reads, so the printer would keep setting out for the same print.
+            station.lab.db.check_room(_RECORD_BYTES + 3 * station.photo_bytes)
         with station.lab.db.read() as session:
             row = session.get_one(PrinterRow, station.name)
             station.catch_up(session, row)
