@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field, PositiveFloat, ValidationError
-from sqlalchemy import func, select
+from sqlalchemy import select, tuple_
 from sqlalchemy.orm import Session
 
 from optimizer.flow import MaterialSummary, check_model, describe
@@ -52,14 +52,15 @@ class MaterialFile(BaseModel):
 
 
 def list_materials(session: Session, name: str | None = None) -> list[Material]:
-    latest = select(func.max(ModelRow.id)).group_by(ModelRow.material, ModelRow.planner, ModelRow.setup_id)
-    query = select(ModelRow).where(
-        ModelRow.id.in_(latest if name is None else latest.where(ModelRow.material == name))
-    )
-    return [
-        material_of(session, model)
-        for model in session.scalars(query.order_by(ModelRow.material, ModelRow.id.desc())).all()
-    ]
+    """Every episode leaves a model, so this skips along the index from each latest one to the next."""
+    keys = (ModelRow.material, ModelRow.planner, ModelRow.setup_id)
+    last = select(ModelRow).order_by(*(key.desc() for key in keys), ModelRow.id.desc()).limit(1)
+    last = last if name is None else last.where(ModelRow.material == name)
+    models, model = [], session.scalar(last)
+    while model:
+        models.append(model)
+        model = session.scalar(last.where(tuple_(*keys) < (model.material, model.planner, model.setup_id)))
+    return [material_of(session, model) for model in sorted(models, key=lambda one: (one.material, -one.id))]
 
 
 def material_of(session: Session, model: ModelRow) -> Material:
