@@ -13,6 +13,7 @@ from service.commissioning.findings import Finding, calibration_findings, ok, pr
 from service.commissioning.requests import DoctorRequest
 from service.printer.profile import Profile
 from service.settings import CameraSettings
+from service.storage.states import Hold
 from service.storage.tables import Json, PrinterRow
 from service.worker.station import Station
 from vision import MIN_BEAD_PX, ResolutionError, check_resolution, frame_fault, frame_quality
@@ -37,9 +38,10 @@ class Diagnosis(BaseModel, use_attribute_docstrings=True):
 def examine(station: Station, arguments: Json) -> Json:
     width_mm = DoctorRequest.model_validate(arguments).width_mm
     with station.lab.db.read() as session:
-        held = session.get_one(PrinterRow, station.name).hold_message
+        row = session.get_one(PrinterRow, station.name)
+    held, stopped = row.hold_message, row.hold == Hold.EMERGENCY_STOP or station.printer.stopped
     findings = [problem("hold", held, "Do that, and run `beadloop confirm`.")] if held else []
-    findings += [*_printer(station, width_mm), *_camera(station, width_mm)]
+    findings += [*_printer(station, width_mm, stopped), *_camera(station, width_mm)]
     findings += [
         _resolution(station.printer.profile, width_mm),
         *calibration_findings(station.printer.profile),
@@ -48,10 +50,10 @@ def examine(station: Station, arguments: Json) -> Json:
     return Diagnosis(ready=ready, findings=findings).model_dump()
 
 
-def _printer(station: Station, width_mm: float) -> list[Finding]:
+def _printer(station: Station, width_mm: float, stopped: bool) -> list[Finding]:
     printer, settings = station.printer, station.settings
     rest = [unknown(check, "It needs the port.") for check in ("firmware", "cold extrusion", "E resolution")]
-    if printer.stopped:
+    if stopped:  # opening the port would reset most boards out of their halt
         return [unknown("port", "It stays closed until the emergency stop is confirmed."), *rest]
     try:
         station.connect()

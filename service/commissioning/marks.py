@@ -29,7 +29,7 @@ from service.worker.station import Station
 from vision import CameraModel, Track, View, score
 from vision.calibration import BedFit, CalibrationError, calibrate_bed, mark_pattern
 
-_PRINTED = "calibration.marks_printed"
+_MARKS = "calibration.marks"  # recorded as their print begins, and again when it is whole
 _SHARE_OF_VIEW = 0.6  # of its shorter side, so that the marks fit however the camera is turned
 _LARGEST_MM = 80.0
 _PURGE_ROOM_MM = 10.0
@@ -42,7 +42,8 @@ class _Marks(BaseModel):
     origin_mm: Point
     size_mm: float
     width_mm: float
-    bed: int = 0
+    bed: int
+    whole: bool = False
 
     @property
     def lines_mm(self) -> list[np.ndarray]:
@@ -78,6 +79,12 @@ def calibrate_by_marks(station: Station, arguments: Json) -> Json:
 
 def _with_new_marks(station: Station, request: MarksRequest) -> tuple[BedFit, Json]:
     profile, settings = station.printer.profile, station.settings
+    bed, earlier = _on_the_bed(station)
+    if earlier:  # taken for the new ones, they would give an offset that is wrong and passes every check
+        raise ConflictError(
+            f"Earlier marks are still on the bed. {'Use them with --reuse-marks. Or: ' * earlier.whole}"
+            "Clear the bed, and say so with `beadloop confirm --bed-cleared`."
+        )
     room_mm = _shorter_side(profile.area_mm) - 2 * settings.cell_margin_mm - _PURGE_ROOM_MM
     view_mm = _shorter_side(profile.camera.field_mm)
     size_mm = request.size_mm or max(5.0, round(min(_SHARE_OF_VIEW * view_mm, room_mm, _LARGEST_MM), 1))
@@ -91,26 +98,37 @@ def _with_new_marks(station: Station, request: MarksRequest) -> tuple[BedFit, Js
     _check_in_sight(profile, job.footprint_mm)
     origin_mm = free_origin(station, job, _surely_seen(profile, job.footprint_mm))
     program = checked_program(station, job, origin_mm)
-    marks = _Marks(origin_mm=origin_mm, size_mm=size_mm, width_mm=width_mm)
+    marks = _Marks(origin_mm=origin_mm, size_mm=size_mm, width_mm=width_mm, bed=bed)
     station.home()
     with parking(station):
         station.get_ready()
         empty = photograph(station, _facing(profile, marks))
-        marks.bed = print_once(station, job, origin_mm, program)
-        with station.change() as (session, _):
-            record(session, _PRINTED, WORKER, printer=station.name, **marks.model_dump())
+        _record(station, marks)
+        print_once(station, job, origin_mm, program)
+        _record(station, marks.model_copy(update={"whole": True}))
         return _calibrate(station, marks, empty)
 
 
 def _with_marks_on_bed(station: Station) -> tuple[BedFit, Json]:
-    with station.lab.db.read() as session:
-        printed = last_event(session, station.name, _PRINTED)
-        if printed is None or printed["bed"] != session.get_one(PrinterRow, station.name).bed:
-            raise ConflictError("There are no marks on the bed to reuse.")
+    _, marks = _on_the_bed(station)
+    if not (marks and marks.whole):
+        raise ConflictError("There are no whole marks on the bed to reuse.")
     station.printer.profile.check_zero()
     home_without_ink(station)
     with parking(station):
-        return _calibrate(station, _Marks.model_validate(printed), None)
+        return _calibrate(station, marks, None)
+
+
+def _on_the_bed(station: Station) -> tuple[int, _Marks | None]:
+    """The bed's number, and the marks that have been printed since it was cleared."""
+    with station.lab.db.read() as session:
+        bed, last = session.get_one(PrinterRow, station.name).bed, last_event(session, station.name, _MARKS)
+    return bed, _Marks.model_validate(last) if last and last["bed"] == bed else None
+
+
+def _record(station: Station, marks: _Marks) -> None:
+    with station.change() as (session, _):
+        record(session, _MARKS, WORKER, printer=station.name, **marks.model_dump())
 
 
 def _calibrate(station: Station, marks: _Marks, empty: Photo | None) -> tuple[BedFit, Json]:
@@ -125,7 +143,8 @@ def _calibrate(station: Station, marks: _Marks, empty: Photo | None) -> tuple[Be
             "The marks were found, but when the nozzle moved they were not where the settings say. Check "
             "camera.mount and camera.bed_moves, and that camera and substrate are firmly held."
         )
-    return fit, marks.model_dump(exclude={"bed"}) | {"residual_mm": fit.residual_mm, "drift_mm": drift_mm}
+    report = marks.model_dump(exclude={"bed", "whole"})
+    return fit, report | {"residual_mm": fit.residual_mm, "drift_mm": drift_mm}
 
 
 def _search(station: Station, marks: _Marks, empty: Photo | None) -> tuple[BedFit, Viewpoint]:

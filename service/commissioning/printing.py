@@ -89,8 +89,8 @@ def checked_program(station: Station, job: Job, origin_mm: Point, dry: bool = Fa
     return program
 
 
-def print_once(station: Station, job: Job, origin_mm: Point, program: Program) -> int:
-    """Enters the cell and the ink before the first byte is sent. Gives the bed that the print is on."""
+def print_once(station: Station, job: Job, origin_mm: Point, program: Program) -> None:
+    """Enters the cell and the ink before the first byte is sent."""
     station.run_hook(station.settings.wipe_gcode)
     with station.change() as (session, row):
         claim_cell(session, row, cell_at(job.footprint_mm, origin_mm))
@@ -99,7 +99,6 @@ def print_once(station: Station, job: Job, origin_mm: Point, program: Program) -
     except Interrupted:
         station.printer.park(retract_ul=job.path.purge.retract_ul)
         raise
-    return row.bed
 
 
 def photograph(station: Station, viewpoint: Viewpoint, empty: Photo | None = None) -> Photo:

@@ -36,6 +36,7 @@ class Detected(BaseModel, frozen=True):
     max_speed_mm_s: float | None = None
     max_z_speed_mm_s: float | None = None
     max_plunger_mm_s: float | None = None
+    avr_steps_per_mm: float | None = None
     size_px: tuple[int, int] | None = None
 
 
@@ -79,6 +80,7 @@ class Profile:
             z_speed_mm_s=min(_Z_SPEED_MM_S, detected.max_z_speed_mm_s or np.inf),
             max_speed_mm_s=max_speed_mm_s,
             acceleration_mm_s2=detected.acceleration_mm_s2 or settings.acceleration_mm_s2,
+            avr_steps_per_mm=detected.avr_steps_per_mm or 0.0,
             bed_plane=self.calibration.bed_plane,
         )
 

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from typer.testing import CliRunner
 
+from service.cli import app
 from service.lab.printers import stored_profile
 from service.lab.queue import await_worker
 from tests.support.labs import SHORT_LINE, add_shape, episode_rows, queue_campaign, settled
@@ -38,6 +40,12 @@ class Bench:
     def upload(self, photos, **board):
         files = [("photos", (f"{index}.jpg", data)) for index, data in enumerate(photos)]
         return self.client.post(f"{PRINTER}/calibration/lens", files=files, data=board)
+
+    def command(self, *arguments, typed=None):
+        """The command line, in this process, which finds the printer's worker running."""
+        config = self.lab.settings.data_dir.parent / "lab.toml"
+        words = [*map(str, arguments), "--config", str(config)]
+        return CliRunner().invoke(app, words, input=typed, catch_exceptions=False)
 
     def findings(self, **body):
         return {finding["check"]: finding for finding in self.post("doctor", **body)["findings"]}

@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -26,7 +28,7 @@ def test_a_line_of_known_width_corrects_later_prints_and_a_mistyped_one_does_not
     bench.post("calibration/bed")
     assert "calibrate line" in bench.refused("calibration/bias", width_mm=1)
 
-    line = bench.post("calibration/line")
+    line = json.loads(bench.command("calibrate", "line", "--json").stdout)
     (true_mm,) = bench.rig.true_widths([line["start_mm"]], [line["end_mm"]])
     assert line["reads_mm"] > true_mm + 0.08
     for slip_mm in (true_mm * 10, true_mm / 10, true_mm + 0.45, true_mm - 0.15):
@@ -43,6 +45,9 @@ def test_a_line_of_known_width_corrects_later_prints_and_a_mistyped_one_does_not
     assert "one photo" in bench.refused("calibration/bias", width_mm=1, start_mm=[50, 50], end_mm=[150, 50])
     assert "found" in bench.refused("calibration/bias", width_mm=1, start_mm=[150, 150], end_mm=[160, 150])
     assert "too far" in bench.refused("calibration/bias", width_mm=true_mm - 0.15, **ends)
-    again = bench.post("calibration/bias", width_mm=true_mm, **ends)
+    start, end = ("{},{}".format(*place) for place in ends.values())
+    again = json.loads(
+        bench.command("calibrate", "bias", true_mm, "--from", start, "--to", end, "--json").stdout
+    )
     assert again["width_bias_mm"] == pytest.approx(bias_mm, abs=0.01)
     assert bench.steps_stored() == ["bed", "bias", "bias"]

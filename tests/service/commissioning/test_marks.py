@@ -48,10 +48,9 @@ def test_a_camera_on_the_frame_is_calibrated_and_prints_stay_in_its_view(make_be
 
     assert bench.post("calibration/bed")["offset_mm"] == pytest.approx(true_camera["offset_mm"], abs=0.05)
     assert bench.worst_miss_mm() < 0.1
-    if "bed_moves" not in camera:
-        assert "Clear the bed" in bench.refused("calibration/bed")
+    assert "Earlier marks" in bench.refused("calibration/bed")
     bench.post("confirm", bed_cleared=True)
-    assert "no marks" in bench.refused("calibration/bed", reuse_marks=True)
+    assert "no whole marks" in bench.refused("calibration/bed", reuse_marks=True)
     _, measured_mm, true_mm = bench.print_once()
     assert np.abs(measured_mm - true_mm).mean() < 0.015
 

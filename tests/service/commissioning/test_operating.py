@@ -169,5 +169,6 @@ def test_marks_that_a_reset_cuts_short_keep_their_cell_and_are_not_reused(make_b
     assert (printer["hold"], len(printer["used_cells_mm"])) == ("printer_fault", 1)
     assert sum(" E" in move for move in bench.moves) == 12
     bench.post("confirm")
-    assert "no marks" in bench.refused("calibration/bed", reuse_marks=True)
+    assert "no whole marks" in bench.refused("calibration/bed", reuse_marks=True)
+    assert "Earlier marks" in bench.refused("calibration/bed")
     assert bench.steps_stored() == []
