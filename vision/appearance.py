@@ -36,7 +36,7 @@ class Look:
 
 
 def profile_grid(px_per_mm: float, widest_mm: float) -> tuple[float, int]:
-    """The distance between samples, which is a pixel unless the bead is huge, and their number to each side."""
+    """The distance between samples, a pixel unless the bead is huge, and their number to each side."""
     pitch_mm = max(1 / px_per_mm, REACH * widest_mm / _MAX_HALF)
     return pitch_mm, int(REACH * widest_mm / pitch_mm) + 4
 
@@ -55,7 +55,7 @@ def without_bed(profiles: Profiles, contrast: float) -> tuple[np.ndarray, np.nda
 
 
 def learn_look(frames: Sequence[Frame], sighting: Sighting) -> tuple[Look, Stations, np.ndarray] | None:
-    """The look, some stations with ink, and the bead's offset at them in mm. None if nothing looks like ink."""
+    """The look, some stations with ink, and the bead's offset there in mm. None if nothing is like ink."""
     fatten = sighting.fatten
     weights = _ink_weights(sighting)
     ridge = sighting.contrast @ weights

@@ -42,9 +42,11 @@ class Lens(BaseModel):
     def distort(self, points_px: np.ndarray) -> np.ndarray:
         k1, k2, p1, p2, k3 = self.distortion
         x, y = ((points_px - self.centre_px) / self.focal_px).T
-        # The polynomial runs wild past the radius that it was fitted to, so there it is held.
-        r2 = np.minimum(x * x + y * y, self.known_radius**2)
-        radial = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+        # The polynomial runs wild past the radius that it was fitted to, so there it goes on as k1 alone
+        # would, and well outside the picture it is held, lest far points fold back into view.
+        r2 = np.minimum(x * x + y * y, (1.3 * self.known_radius / min(self.coverage, 1)) ** 2)
+        fitted = np.minimum(r2, self.known_radius**2)
+        radial = 1 + r2 * (k1 + fitted * (k2 + fitted * k3))
         bent_x = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
         bent_y = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
         return np.column_stack([bent_x, bent_y]) * self.focal_px + self.centre_px

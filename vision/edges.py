@@ -108,7 +108,7 @@ def pair_edges(
 def locate_edges(
     slope: np.ndarray, edges: np.ndarray, within: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each edge's place between samples, its steepness and its blur, from a Gaussian through the peak slope."""
+    """Each edge's place between samples, steepness and blur, from a Gaussian through the peak slope."""
     half = slope.shape[1] // 2
     place, steepness, blur = edges.copy(), np.full(edges.shape, np.nan), np.full(edges.shape, np.nan)
     for s in range(len(edges)):
@@ -133,7 +133,7 @@ def locate_edges(
 
 
 def _bar_tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For a blurred bar, in units of the blur: its width, the distance between its steepest points, their slope."""
+    """For a blurred bar, in blurs: its width, the distance between its steepest points, their slope."""
     width, x = np.linspace(0.02, 6, 100)[:, None], np.linspace(0, 4, 801)
     slope = np.exp(-0.5 * (x - width / 2) ** 2) - np.exp(-0.5 * (x + width / 2) ** 2)
     return width[:, 0], 2 * x[slope.argmax(axis=1)], slope.max(axis=1)

@@ -18,7 +18,7 @@ _THUMBNAIL_PX = 480
 _MESSAGES: dict[Kind, str] = {
     "dark": "The photo is dark. Check the lamp and the lens cap, or lengthen the exposure.",
     "bright": "The photo is washed out. Dim the light or shorten the exposure.",
-    "blurred": "The photo is blurred. Refocus, switch autofocus off, and let the printer settle before the photo.",
+    "blurred": "The photo is blurred. Refocus, switch autofocus off, and let the printer settle first.",
     "frozen": "The camera sent the same picture again. Reconnect it or restart its streamer.",
     "blocked": "Something is blocking the camera's view of the bed. Clear the view and wipe the lens.",
 }
@@ -116,20 +116,17 @@ def _lost_detail(grey: np.ndarray, reference: np.ndarray) -> Kind | None:
     textured = energy_before > 4 * noise + 0.05
     kept = tiles(detail_now * detail_before) / (energy_before * ratio + 1e-6)
     gone = textured & (kept < 0.15) & (energy_now < 0.5 * energy_before * np.maximum(ratio, 1) ** 2)
-    changed = np.abs(np.log(ratio / np.median(ratio))) > np.log(1.6)
+    # What is in the way may cover most of the view, so the light is judged by the part that changed least.
+    changed = np.abs(np.log(ratio / np.clip(1, *np.quantile(ratio, [0.1, 0.9])))) > np.log(1.6)
+    if abs(np.log(np.median(ratio))) > np.log(1.6) and _blur_px(grey) is None and not textured.any():
+        return "blocked"
     if np.mean(changed & (gone | ~textured) & (energy_now < 4 * energy_before + 1)) > 0.25:
         return "blocked"
     if textured.mean() > 0.3 and gone.sum() > 0.7 * textured.sum():
         return "blurred" if 0.75 < np.median(ratio) < 1.33 else "blocked"
     blur_before, blur_now = _blur_px(reference), _blur_px(grey)
-    if (
-        blur_before
-        and blur_now
-        and blur_now > 2.5 * blur_before + 1
-        and np.median(kept[textured | changed.all()] if textured.any() else 1) < 0.8
-    ):
-        return "blurred"
-    return None
+    softer = blur_before and blur_now and blur_now > 2.5 * blur_before + 1
+    return "blurred" if softer and textured.any() and np.median(kept[textured]) < 0.8 else None
 
 
 def _blur_px(grey: np.ndarray, smeared: bool = False) -> float | None:
@@ -147,18 +144,22 @@ def _blur_px(grey: np.ndarray, smeared: bool = False) -> float | None:
         lines = [cv2.morphologyEx(soft, kind, disc) for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)]
         feature = np.minimum(feature, np.maximum(*lines) / 3)
     floor = max(4.0, 6 * float(np.median(feature[::4, ::4])))
-    half, blurs = min(10 * factor + 12, min(grey.shape) // 2), []
+    half, blurs = min(10 * factor + 22, min(grey.shape) // 2), []
     for _ in range(12):
         _, peak, _, (x, y) = cv2.minMaxLoc(feature)
         if peak < floor:
             break
         cv2.circle(feature, (x, y), 16, 0, -1)
         patch = cv2.getRectSubPix(grey, (2 * half, 2 * half), (x * factor, y * factor), patchType=cv2.CV_32F)
-        fine, coarse = (_steepest(patch, sigma) for sigma in (1.0, 2.5))
-        # A step blurred by b has the slope 1 / sqrt(b^2 + sigma^2), and Sobel adds a third of a pixel squared.
-        ratio = max((fine / max(coarse, 1e-6)) ** 2, 1.01)
-        blurs.append(np.sqrt(max((2.5**2 - ratio) / (ratio - 1) - 1 / 3, 0.0)))
+        blur = _edge_blur(patch, 1.0)
+        blurs.append(blur if blur < 2.5 else max(blur, _edge_blur(patch, 2.5)))  # noise sharpens a soft edge
     return float(np.quantile(blurs, 0.25)) if len(blurs) >= 3 else None
+
+
+def _edge_blur(patch: np.ndarray, sigma: float) -> float:
+    """A step blurred by b has the slope 1 / sqrt(b^2 + sigma^2), and Sobel adds 1/3 px^2."""
+    ratio = max((_steepest(patch, sigma) / max(_steepest(patch, 2.5 * sigma), 1e-6)) ** 2, 1.01)
+    return float(np.sqrt(max(sigma**2 * (2.5**2 - ratio) / (ratio - 1) - 1 / 3, 0.0)))
 
 
 def _steepest(patch: np.ndarray, sigma: float) -> float:

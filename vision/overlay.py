@@ -11,7 +11,7 @@ from vision.scene import Pose, Track, View, resample
 
 _MARGIN_MM = 3.5
 _SIDE_PX = (640, 1400)  # the longer side's least and most
-_FOOTER_PX = 56
+_FOOTER = (720, 56)  # in its own units, so that its type keeps its share of a wide picture
 _FULL_SCALE = 0.5  # the error, as a fraction of the target, at the ends of the colour scale
 # BGR, from too thin to too wide. Blue and orange stay apart in every common colour blindness.
 _SCALE = np.array([(178, 94, 5), (233, 180, 86), (245, 245, 245), (60, 180, 250), (0, 85, 213)])
@@ -32,7 +32,7 @@ class _Sheet:
 
 def draw_photo(views: Sequence[View], track: Track) -> np.ndarray:
     sheet = _join(views, track)
-    return np.vstack([sheet.image, _footer(sheet)])
+    return _with_footer(sheet, legend=False)
 
 
 def draw_overlay(views: Sequence[View], track: Track, scoring: Scoring) -> np.ndarray:
@@ -60,9 +60,7 @@ def draw_overlay(views: Sequence[View], track: Track, scoring: Scoring) -> np.nd
             cv2.line(sheet.image, start, end, _DARK, thickness + 2, cv2.LINE_AA, _SUBPIXEL_BITS)
     for (start, end), colour, thickness in lines:
         cv2.line(sheet.image, start, end, colour, max(thickness, 1), cv2.LINE_AA, _SUBPIXEL_BITS)
-    footer = _footer(sheet)
-    _draw_legend(footer)
-    return np.vstack([sheet.image, footer])
+    return _with_footer(sheet, legend=True)
 
 
 def _colour(relative_error: float) -> tuple[int, ...]:
@@ -90,31 +88,46 @@ def _join(views: Sequence[View], track: Track) -> _Sheet:
     return _Sheet(image, top_left, px_per_mm)
 
 
-def _footer(sheet: _Sheet) -> np.ndarray:
-    """A strip with a scale bar of a round length."""
-    footer = np.full((_FOOTER_PX, sheet.image.shape[1], 3), _PAPER, np.uint8)
-    longest_mm = 160 / sheet.px_per_mm
+@dataclass(frozen=True, eq=False)
+class _Footer:
+    image: np.ndarray
+    unit_px: float
+
+    def box(self, left: float, top: float, right: float, bottom: float) -> np.ndarray:
+        x0, y0, x1, y1 = (round(side * self.unit_px) for side in (left, top, right, bottom))
+        return self.image[y0:y1, x0:x1]
+
+    def write(self, text: str, x: float, align: float) -> None:
+        font, scale, weight = cv2.FONT_HERSHEY_SIMPLEX, 0.52 * self.unit_px, round(self.unit_px)
+        width = cv2.getTextSize(text, font, scale, weight)[0][0]
+        corner = round(x * self.unit_px - align * width), round(45 * self.unit_px)
+        cv2.putText(self.image, text, corner, font, scale, _DARK, weight, cv2.LINE_AA)
+
+
+def _with_footer(sheet: _Sheet, legend: bool) -> np.ndarray:
+    """Adds a strip with a scale bar of a round length."""
+    unit_px = sheet.image.shape[1] / _FOOTER[0]
+    footer = _Footer(
+        np.full((round(_FOOTER[1] * unit_px), sheet.image.shape[1], 3), _PAPER, np.uint8), unit_px
+    )
+    longest_mm = 200 * unit_px / sheet.px_per_mm
     decade = 10.0 ** np.floor(np.log10(longest_mm))
     bar_mm = max(step * decade for step in (1, 2, 5) if step * decade <= longest_mm)
-    footer[16:22, 14 : 14 + round(bar_mm * sheet.px_per_mm)] = _DARK
-    _write(footer, f"{bar_mm:g} mm", 14)
-    return footer
+    footer.box(14, 16, _FOOTER[0], 22)[:, : round(bar_mm * sheet.px_per_mm)] = _DARK
+    footer.write(f"{bar_mm:g} mm", 14, align=0)
+    if legend:
+        _draw_legend(footer)
+    return np.vstack([sheet.image, footer.image])
 
 
-def _draw_legend(footer: np.ndarray) -> None:
-    right = footer.shape[1] - 14
-    left = right - 300
-    footer[12:26, left:right] = [_colour(error) for error in np.linspace(-_FULL_SCALE, _FULL_SCALE, 300)]
-    cv2.rectangle(footer, (left, 12), (right, 26), _DARK)
-    _write(footer, f"{_FULL_SCALE:.0%} thin", left)
-    _write(footer, "on target", left + 150, align=0.5)
-    _write(footer, f"{_FULL_SCALE:.0%} wide", right, align=1)
-    cv2.line(footer, (left - 95, 19), (left - 45, 19), _DARK, 3)
-    cv2.line(footer, (left - 95, 19), (left - 45, 19), _UNSEEN, 1)
-    _write(footer, "not seen", left - 70, align=0.5)
-
-
-def _write(footer: np.ndarray, text: str, x: int, align: float = 0.0) -> None:
-    font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.45
-    width = cv2.getTextSize(text, font, scale, 1)[0][0]
-    cv2.putText(footer, text, (round(x - align * width), 44), font, scale, _DARK, 1, cv2.LINE_AA)
+def _draw_legend(footer: _Footer) -> None:
+    left, right = _FOOTER[0] - 334, _FOOTER[0] - 14
+    footer.box(left - 1, 11, right + 1, 27)[:] = _DARK
+    scale = footer.box(left, 12, right, 26)
+    scale[:] = [_colour(error) for error in np.linspace(-_FULL_SCALE, _FULL_SCALE, scale.shape[1])]
+    footer.write(f"{_FULL_SCALE:.0%} thin", left, align=0)
+    footer.write("on target", (left + right) / 2, align=0.5)
+    footer.write(f"{_FULL_SCALE:.0%} wide", right, align=1)
+    footer.box(left - 95, 17, left - 45, 21)[:] = _DARK
+    footer.box(left - 95, 18, left - 45, 20)[:] = _UNSEEN
+    footer.write("not seen", left - 70, align=0.5)

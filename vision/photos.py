@@ -1,4 +1,4 @@
-"""Photo files to arrays and back. An image is uint8, either (height, width) grey or (height, width, 3) BGR."""
+"""Photo files to arrays and back. An image is uint8: (height, width) grey or (height, width, 3) BGR."""
 
 import io
 import warnings

@@ -51,11 +51,13 @@ def search(
     poll = take_poll(frames, voters, pivot_mm, search_mm, fatten)
     one_line = is_one_line(stations)
     merit = poll.strength * _prior(poll, one_line)
-    peaks = _peaks(merit)
+    peaks = _peaks(merit, 0.25 if one_line else 0.5)
     if len(peaks) > 1:
         peaks.sort(key=lambda at: -merit[at] * _ink_odds(poll, at))
-    sightings = [_sighting(poll, at, voters, pivot_mm, fatten) for at in peaks[:_MAX_SIGHTINGS]]
-    return _nearest_line_first(sightings) if one_line else sightings
+    if one_line:
+        nearest = _nearest_line(poll, peaks, voters.normal[0], 1.2 * fatten * median(voters.target_mm))
+        peaks.sort(key=lambda at: at != nearest)
+    return [_sighting(poll, at, voters, pivot_mm, fatten) for at in peaks[:_MAX_SIGHTINGS]]
 
 
 def _sighting(poll: Poll, at: Place, voters: Stations, pivot_mm: np.ndarray, fatten: float) -> Sighting:
@@ -69,19 +71,19 @@ def _sighting(poll: Poll, at: Place, voters: Stations, pivot_mm: np.ndarray, fat
     return Sighting(pose, fatten, float(poll.strength[at]), voters, contrast, poll.mean_colour, grain)
 
 
-def _nearest_line_first(sightings: list[Sighting]) -> list[Sighting]:
-    """Any neighbour fits a straight line, and a whole one fits better than the line with its gaps."""
-    best, normal = sightings[0], sightings[0].voters.normal[0]
-    clear_mm = 1.2 * best.fatten * median(best.voters.target_mm)
-    lines = [
-        other
-        for other in sightings[1:]
-        if other.resembles(best)
-        and other.votes > 0.6 * best.votes
-        and abs((other.pose.shift_mm - best.pose.shift_mm) @ normal) > clear_mm
-    ]
-    nearest = min([best, *lines], key=lambda line: abs(line.pose.shift_mm @ normal))
-    return [nearest, *(other for other in sightings if other is not nearest)]
+def _nearest_line(poll: Poll, peaks: list[Place], normal: np.ndarray, clear_mm: float) -> Place:
+    """Of the lines in the first peak's ink. A whole neighbour gets more votes than a line with gaps."""
+    across_mm = np.array([poll.shift_mm(at) @ normal for at in peaks])
+    right, ink, left = np.median(poll.colours_across(peaks[0])[:, 1::2], axis=0)
+    tolerance = 0.4 * max(np.linalg.norm(ink - right), np.linalg.norm(ink - left))
+    nearest = 0
+    for index, at in enumerate(peaks):
+        if abs(across_mm[index] - across_mm[nearest]) > clear_mm and abs(across_mm[index]) < abs(
+            across_mm[nearest]
+        ):
+            colour = np.median(poll.colours_across(at)[:, 3], axis=0)
+            nearest = index if np.linalg.norm(colour - ink) < tolerance else nearest
+    return peaks[nearest]
 
 
 def _choose_voters(stations: Stations) -> Stations:
@@ -99,10 +101,10 @@ def _prior(poll: Poll, one_line: bool) -> np.ndarray:
     return (1 - 0.05 * (poll.angles / MAX_TURN_RAD) ** 2)[:, None, None] * nearness
 
 
-def _peaks(merit: np.ndarray) -> list[Place]:
+def _peaks(merit: np.ndarray, weakest: float) -> list[Place]:
     """The best pose, and those that rival it."""
     best = merit.max(axis=0)
-    rows, columns = np.nonzero((best >= cv2.dilate(best, None)) & (best >= 0.5 * best.max()))
+    rows, columns = np.nonzero((best >= cv2.dilate(best, None)) & (best >= weakest * best.max()))
     order = np.argsort(-best[rows, columns])[:_MAX_PEAKS]
     return [(int(merit[:, y, x].argmax()), y, x) for y, x in zip(rows[order], columns[order], strict=True)]
 
@@ -121,7 +123,7 @@ def _ink_odds(poll: Poll, at: Place) -> float:
 
 
 def refine(pose: Pose, stations: Stations, offset_mm: np.ndarray, is_straight: bool) -> Pose:
-    """The pose that centres the path on the bead. What the bead leaves open, such as a circle's turn, is 0."""
+    """The pose that centres the path on the bead. What the bead leaves open, like a circle's turn, is 0."""
     known = np.isfinite(offset_mm)
     if not known.any():
         return pose
@@ -131,7 +133,7 @@ def refine(pose: Pose, stations: Stations, offset_mm: np.ndarray, is_straight: b
     # The search knows where a raster's turns lie, even if none of them could be measured.
     now = np.array([*(pose.shift_mm * is_straight), pose.angle_rad])
     width_mm = median(stations.target_mm)
-    prior = np.diag((0.1 * width_mm / np.array([1.0, 1.0, MAX_TURN_RAD / 3])) ** 2)
+    prior = np.diag((0.04 * width_mm / np.array([1.0, 1.0, MAX_TURN_RAD / 3])) ** 2)
     weight = np.ones(len(offset_mm))
     for tolerance in (0.3, 0.1, 0.05, 0.05):
         weighted = design.T * weight

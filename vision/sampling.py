@@ -86,7 +86,7 @@ def _match_blocks(image: np.ndarray, empty: np.ndarray, corners: np.ndarray) -> 
 
 
 def nearest_frame(frames: Sequence[Frame], points_mm: np.ndarray, slack_mm: float = 0.0) -> np.ndarray:
-    """For each point the frame that it is deepest in, or -1 if it is more than `slack_mm` outside them all."""
+    """For each point the frame that it is deepest in, or -1 if it is over `slack_mm` outside them all."""
     depth_mm = np.array([f.view.inset_px(f.view.to_px(points_mm)) / f.px_per_mm for f in frames])
     return np.where(depth_mm.max(axis=0) >= -slack_mm, depth_mm.argmax(axis=0), -1)
 

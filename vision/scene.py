@@ -27,8 +27,10 @@ class View:
             image = as_colour(as_image(getattr(self, name))).view()
             if image.shape[1::-1] != self.camera.size_px:
                 raise PhotoError(
-                    "The photo is {} x {} px, but the camera was calibrated at {} x {} px. Set the camera back "
-                    "to that size, or calibrate it again.".format(*image.shape[1::-1], *self.camera.size_px)
+                    "The photo is {} x {} px, but the camera was calibrated at {} x {} px. Set the "
+                    "camera back to that size, or calibrate it again.".format(
+                        *image.shape[1::-1], *self.camera.size_px
+                    )
                 )
             image.flags.writeable = False  # also keeps the compiled loops to one signature
             object.__setattr__(self, name, image)

@@ -43,7 +43,7 @@ class _Attempt:
 
 
 def score(views: Sequence[View], track: Track, *, search_mm: float = 2.5) -> Scoring:
-    """Measures the bead along `track`, which may lie `search_mm` off in X and in Y and be turned by 4 degrees.
+    """Measures the bead along `track`, which may lie `search_mm` off in X and Y and be turned by 4 degrees.
 
     Several views are tiles of one print.
     """
@@ -71,7 +71,8 @@ def score(views: Sequence[View], track: Track, *, search_mm: float = 2.5) -> Sco
         return Scoring(segments=summarise(track, stations, nothing, 0.0))
     found = _unless_in_place(frames, track, stations, search_mm, found)
     if _lies_elsewhere(frames, stations, found, search_mm):
-        return _unseen(track, f"The print lies over {search_mm:g} mm from its place. Calibrate the camera.")
+        note = f"The print lies over {search_mm:g} mm from its place. Check the scale and the calibration."
+        return _unseen(track, note)
     return Scoring(
         segments=summarise(track, stations, found.readings, views[0].camera.width_bias_mm),
         shift_mm=(found.pose.shift_mm[0], found.pose.shift_mm[1]),
@@ -82,7 +83,7 @@ def score(views: Sequence[View], track: Track, *, search_mm: float = 2.5) -> Sco
 def _best_attempt(
     frames: Sequence[Frame], track: Track, stations: Stations, search_mm: float, sightings: list[Sighting]
 ) -> _Attempt | None:
-    """A raster that is one row off gets nearly all its votes, so where ink is missing the rivals are read too."""
+    """A raster one row off gets nearly all its votes, so where ink is missing the rivals are read too."""
     found, one_line = None, is_one_line(stations)
     for sighting in sightings:
         if found and (one_line or found.bare < 0.02):
@@ -165,7 +166,7 @@ def _unseen(track: Track, note: str) -> Scoring:
 
 
 def _is_bead(stations: Stations, readings: Readings) -> bool:
-    """On a bare bed the search settles on dust or a scratch. A bead is longer than one and wider than the other."""
+    """On a bare bed the search finds dust or a scratch. A bead is longer than one, wider than the other."""
     solid = readings.width_mm > 0.25 * stations.target_mm
     solid = solid[np.isfinite(readings.width_mm) | readings.doubtful]  # a lattice is half crossings
     run = min(

@@ -40,7 +40,7 @@ def calibrate_bed(
     *,
     width_mm: float = 0.8,
 ) -> BedFit:
-    """Finds the marks, which are polylines in bed coordinates about `width_mm` wide, wherever they are in view."""
+    """Finds the marks, polylines in bed coordinates about `width_mm` wide, anywhere in the view."""
     size = as_image(image).shape[1::-1]
     if lens and lens.size_px != size:
         raise CalibrationError(
@@ -63,8 +63,8 @@ def calibrate_bed(
     residual_mm = float(np.sqrt(np.mean(((found - project(change, points)) * normals).sum(axis=1) ** 2)))
     if residual_mm > _MAX_RESIDUAL_MM:
         raise CalibrationError(
-            f"The marks lie {residual_mm:.2f} mm from any flat view of them. Calibrate the lens first, and check "
-            "that the tip is not dragging the bead."
+            f"The marks lie {residual_mm:.2f} mm from any flat view of them. Calibrate the lens first, "
+            "and check that the tip is not dragging the bead."
         )
     camera = CameraModel(size_px=size, homography=(homography / homography[2, 2]).tolist(), lens=lens)
     return BedFit(camera=camera, residual_mm=residual_mm)

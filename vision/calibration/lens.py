@@ -64,9 +64,9 @@ def board_file(board: Board) -> bytes:
     px_per_mm = _SQUARE_PX / board.square_mm
     margin = round(_MARGIN_MM * px_per_mm)
     page = Image.fromarray(np.pad(board_image(board), margin, constant_values=255) > 127)
-    caption = f"{board.columns} x {board.rows} squares of {board.square_mm:g} mm, {board.dictionary}. Print at 100%."
+    caption = f"{board.columns} x {board.rows} squares of {board.square_mm:g} mm, {board.dictionary}."
     ImageDraw.Draw(page).text(
-        (margin, page.height - 0.6 * margin), caption, fill=0, font_size=2.2 * px_per_mm
+        (margin, page.height - 0.6 * margin), f"{caption} Print at 100%.", fill=0, font_size=2.2 * px_per_mm
     )
     file = io.BytesIO()
     page.save(file, "PDF", resolution=25.4 * px_per_mm)
@@ -74,7 +74,7 @@ def board_file(board: Board) -> bytes:
 
 
 def calibrate_lens(images: Sequence[np.ndarray], board: Board) -> Lens:
-    """The board should reach the picture's corners: beyond the lens's `coverage` nothing more is corrected."""
+    """The board should reach the picture's corners: beyond `coverage` the distortion is extrapolated."""
     greys = [as_grey(as_image(image)) for image in images]
     if len({grey.shape for grey in greys}) > 1:
         raise CalibrationError(
@@ -83,16 +83,16 @@ def calibrate_lens(images: Sequence[np.ndarray], board: Board) -> Lens:
     sights = [sight for grey in greys if (sight := _find_corners(grey, board))]
     if len(sights) < _MIN_PHOTOS:
         raise CalibrationError(
-            f"The board was found in {len(sights)} of {len(greys)} photos, and {_MIN_PHOTOS} are needed. Check "
-            f"that it is the {board.columns} x {board.rows} {board.dictionary} board, and in focus."
+            f"The board was found in {len(sights)} of {len(greys)} photos, and {_MIN_PHOTOS} are needed. "
+            f"Check that it is the {board.columns} x {board.rows} {board.dictionary} board, and in focus."
         )
     size = greys[0].shape[::-1]
     on_board, in_photo = zip(*sights, strict=True)
     residual, matrix, distortion, turns, shifts = cv2.calibrateCamera(on_board, in_photo, size, None, None)
     if not (residual < max(1.0, _MAX_RESIDUAL * np.hypot(*size)) and np.diag(matrix).min() > 0):
         raise CalibrationError(
-            f"The board's corners fit no lens (they are {residual:.1f} px off). Glue the board to something flat, "
-            "hold it still at several tilts, and keep the focus fixed."
+            f"The board's corners fit no lens (they are {residual:.1f} px off). Glue the board to "
+            "something flat, hold it still at several tilts, and keep the focus fixed."
         )
     lens = Lens(
         size_px=size,

@@ -23,7 +23,7 @@ _SHORTLIST = 40
 
 
 def mark_pattern(size_mm: float) -> list[np.ndarray]:
-    """Polylines that fill the square from (0, 0) to (size, size). The more of the view, the better the fit."""
+    """Polylines that fill the square from (0, 0) to (size, size). The larger, the better the fit."""
     if not 5 <= size_mm <= 1000:
         raise CalibrationError(f"The marks must be 5 to 1000 mm in size, not {size_mm:g}.")
     return [size_mm * np.array(stroke) for stroke in _PATTERN]
@@ -134,7 +134,7 @@ def fit_to_lines(
     tolerance: float,
     stiffness: float,
 ) -> np.ndarray:
-    """The small homography that moves each point onto the line found beside it. `stiffness` resists perspective."""
+    """The small homography that moves each point onto its line. `stiffness` resists perspective."""
     centre, radius = points.mean(axis=0), float(np.ptp(points, axis=0).max()) / 2
     unit = np.array([[1, 0, -centre[0]], [0, 1, -centre[1]], [0, 0, radius]]) / radius
     p, q = np.column_stack([(points - centre) / radius, np.ones(len(points))]), (found - centre) / radius
