@@ -13,7 +13,7 @@ from optimizer.printing import Floats
 from optimizer.sampling import latin_hypercube
 from service.explore.drawing import map_figure
 from service.explore.limits import space_for
-from service.explore.mapping import Map
+from service.explore.mapping import Map, delivered
 from service.explore.space import Space
 from service.explore.survey import survey
 from service.explore.window import Line, Regime, Window
@@ -85,10 +85,9 @@ def _contest(paste: Paste, seed: int) -> Outcome:
 
 
 def _by_nearest_line(space: Space, lines: list[Line], points: Floats) -> np.ndarray:
-    """As a person reads a grid, but in the map's own coordinates, which follow the cliffs."""
+    """As a person reads a grid, with the flow taken as the fill of the gap."""
     judged = [line for line in lines if line.regime]
-    settings = np.array([(line.speed_mm_s, line.delivered_flow, line.standoff_mm) for line in judged])
-    nearest = KDTree(space.features(settings)).query(space.features(points))[1]
+    nearest = KDTree(space.features(delivered(judged))).query(space.features(points))[1]
     return np.array([[*Regime].index(line.regime) for line in judged if line.regime])[nearest]
 
 
