@@ -64,10 +64,14 @@ def _first_prints(repeats: int) -> None:
         )
         errors = np.vstack([_errors_px(photo) for photo in photos])
         wrong = [f"{share:.1%}" for share in np.mean(errors > WRONG * 16, axis=0)]
-        rows.append([hardship, *_px(np.nanmean(errors, axis=0)), *wrong, f"{np.isfinite(errors[:, :2]).mean():.1%}"])
+        rows.append(
+            [hardship, *_px(np.nanmean(errors, axis=0)), *wrong, f"{np.isfinite(errors[:, :2]).mean():.1%}"]
+        )
     columns = ("with the empty photo", "without", "`profile_line`")
     print()
-    print_table(["first print", *(f"{what}, {how}" for what in ("px", "wrong") for how in columns), "seen"], rows)
+    print_table(
+        ["first print", *(f"{what}, {how}" for what in ("px", "wrong") for how in columns), "seen"], rows
+    )
 
 
 def _marks(repeats: int) -> None:

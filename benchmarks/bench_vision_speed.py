@@ -24,7 +24,9 @@ def serpentine(segments: int, megapixels: float) -> Print:
     length_mm = 2 * (-(-segments // rows) - 1)
     corners = [(x, 4 * row) for row in range(rows) for x in (0, length_mm)[:: -1 if row % 2 else 1]]
     whole = Track.from_polylines([np.array(corners)], 0.8)
-    track = Track(*(values[:segments] for values in (whole.start_mm, whole.end_mm, whole.target_mm, whole.stroke)))
+    track = Track(
+        *(values[:segments] for values in (whole.start_mm, whole.end_mm, whole.target_mm, whole.stroke))
+    )
     size_mm = np.array([length_mm, 4 * rows]) + 12
     scale = np.sqrt(megapixels * 1e6 / size_mm.prod())
     columns, lines = (size_mm * scale).astype(int).tolist()
@@ -44,9 +46,20 @@ def run(full: bool) -> None:
         errors = np.abs(photo.errors_px(ours())), np.abs(rival() - photo.true_mm) * scale
         ours_ms, rival_ms = _median_ms([ours, rival], 25 if segments < 1000 else 5)
         ratios.append(rival_ms / ours_ms)
-        rows.append([segments, megapixels, 0.8 * scale, ours_ms, rival_ms, ratios[-1], *map(np.nanmean, errors)])
+        rows.append(
+            [segments, megapixels, 0.8 * scale, ours_ms, rival_ms, ratios[-1], *map(np.nanmean, errors)]
+        )
     print_table(
-        ["segments", "megapixels", "bead, px", "ms", "`profile_line`, ms", "ratio", "error, px", "its error, px"],
+        [
+            "segments",
+            "megapixels",
+            "bead, px",
+            "ms",
+            "`profile_line`, ms",
+            "ratio",
+            "error, px",
+            "its error, px",
+        ],
         rows,
     )
     print_target("least speed against profile_line", min(ratios), at_least=3)

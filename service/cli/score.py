@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +17,11 @@ from service.cli.shape import (
 )
 from service.errors import InputError
 
+if TYPE_CHECKING:
+    import numpy as np
+
+_OVERLAY_SUFFIXES = (".jpg", ".jpeg", ".png")
+
 
 def score(
     photo: Annotated[Path, typer.Argument(help="A JPEG, PNG or TIFF, with the print near its centre.")],
@@ -29,6 +34,9 @@ def score(
     overlay: Annotated[
         Path | None, typer.Option(metavar="FILE.jpg", help="Write the marked-up photo here.")
     ] = None,
+    search_mm: Annotated[
+        float, typer.Option("--search", metavar="MM", help="How far from the centre the print may lie.")
+    ] = 2.5,
     size_mm: SizeOption = None,
     units: UnitsOption = None,
     layer: LayerOption = None,
@@ -36,17 +44,26 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Measure the bead's width in one photo, segment by segment."""
+    import cv2
+
     import vision
     from service.shapes import load_shape, segment
 
     if not 0.1 <= px_per_mm <= 100_000:
         raise InputError(f"--px-per-mm must be from 0.1 to 100000, not {px_per_mm:g}.")
+    if not 0 <= search_mm <= 50:
+        raise InputError(f"--search must be from 0 to 50 mm, not {search_mm:g}.")
+    if overlay and overlay.suffix.lower() not in _OVERLAY_SUFFIXES:
+        raise InputError(f"--overlay must end in {' or '.join(_OVERLAY_SUFFIXES)}.")
     segments = segment(load_shape(drawing, read_options(size_mm, units, layer, stroke_widths)), width_mm)
-    try:
-        image = vision.decode_photo(photo.read_bytes())
-        before = vision.decode_photo(empty.read_bytes()) if empty else None
-    except vision.PhotoError as error:
-        raise InputError(str(error)) from error
+
+    def read(path: Path) -> "np.ndarray":
+        try:
+            return vision.decode_photo(path.read_bytes())
+        except vision.PhotoError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    image, before = read(photo), read(empty) if empty else None
     if before is not None and before.shape[:2] != image.shape[:2]:
         raise InputError("The two photos differ in size.")
     x0, y0, x1, y1 = segments.bounds_mm
@@ -55,9 +72,11 @@ def score(
     track = vision.Track(segments.start_mm, segments.end_mm, segments.target_mm, segments.stroke)
     if fault := vision.frame_fault(image, reference=before):
         raise InputError(f"{photo} cannot be measured. {fault.message}")
-    scoring = vision.score(views, track)
+    scoring = vision.score(views, track, search_mm=search_mm)
+    if scoring.note:
+        typer.echo(scoring.note, err=True)
     if overlay:
-        overlay.write_bytes(vision.encode_jpeg(vision.draw_overlay(views, track, scoring)))
+        overlay.write_bytes(cv2.imencode(overlay.suffix, vision.draw_overlay(views, track, scoring))[1])
     if as_json:
         typer.echo(json.dumps(scoring.model_dump(mode="json") | {"error_mm": scoring.error_mm}))
         return
