@@ -21,6 +21,7 @@ PRINTER = "bench"
 VICTIMS = {"worker": 3, "server": 1, "both": 1}  # and their weights
 _WATCH_S = 0.7  # longer than an idle worker sleeps
 _PATIENCE_S = 600
+_COMPLAINT = "The database is unavailable"  # a full disk may take several prints to be felt
 
 
 class Ordeal:
@@ -52,7 +53,9 @@ class Ordeal:
         """The database is down or full for a while. With `kill`, the worker dies meanwhile."""
         self._wait_a_random_while()
         self._seen |= scores_of(self.site.lab)
+        complaints = self.site.logs().count(_COMPLAINT)
         with fault:
+            self._until(lambda: self.site.logs().count(_COMPLAINT) > complaints)
             self._until_still()
             opening = self._kill("worker", "in an outage") if kill else None
         if opening is not None:
