@@ -201,7 +201,7 @@ def bed(
     given = _given(size_mm=size_mm, width_mm=width_mm, speed_mm_s=speed_mm_s, reuse_marks=reuse_marks)
     request = MarksRequest.model_validate(given)
     with desk_at(config, printer) as desk:
-        say("Looking for the marks." if reuse_marks else "Printing the marks, and looking for them.")
+        say("Calibrating. Ctrl-C gives up.")
         desk.ask("calibrate_bed", request)
     _show(calibration_view(desk.lab, desk.printer), as_json)
 

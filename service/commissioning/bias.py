@@ -69,14 +69,14 @@ def print_line(station: Station, arguments: Json) -> Json:
         raise ConflictError("The line is missing or broken. Purge until ink flows, then print another.")
     line = PrintedLine(start_mm=start_mm, end_mm=end_mm, reads_mm=float(np.median(widths_mm))).model_dump()
     with station.change() as (session, _):
-        blobs = {"photo": put_blob(session, photo.data), "empty": put_blob(session, empty.data)}
-        camera = profile.camera
-        view = {
+        seen: Json = {
+            "photo": put_blob(session, photo.data),
+            "empty": put_blob(session, empty.data),
             "anchor_mm": photo.anchor_mm,
-            "homography": camera.homography,
-            "bias_mm": camera.width_bias_mm,
+            "homography": profile.camera.homography,
+            "bias_mm": profile.camera.width_bias_mm,
         }
-        record(session, _PRINTED, WORKER, printer=station.name, **line, **blobs, **view)
+        record(session, _PRINTED, WORKER, printer=station.name, **line, **seen)
     return line
 
 

@@ -1,7 +1,7 @@
 """Gives a terminal a printer's worker: the one that is running, or else one of its own."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from service.lab.commands import MOTIONLESS, command
@@ -42,5 +42,14 @@ def open_desk(lab: Lab, printer: str, actor: str) -> Iterator[Desk]:
     notice_dead_worker(lab, printer)
     with lab.db.read() as session:
         elsewhere = worker_alive(session.get_one(PrinterRow, printer))
-    with nullcontext() if elsewhere else any_worker(lab, printer):
+    worker = ExitStack()
+    if not elsewhere:
+        worker.enter_context(any_worker(lab, printer))
+    try:
         yield Desk(lab, printer, actor, own_worker=not elsewhere)
+    finally:
+        try:
+            worker.close()
+        except KeyboardInterrupt:  # a second one, while the moves that the firmware has queued run out
+            emergency_stop(lab, printer, actor)
+            raise

@@ -187,7 +187,7 @@ class Profile:
                 f"Since the camera was calibrated, {changed} changed. Run `beadloop calibrate bed` again."
             )
 
-    def viewpoint(self, anchor_mm: Point) -> Viewpoint:
+    def viewpoint(self, anchor_mm: Point | np.ndarray) -> Viewpoint:
         """The nearest that the nozzle can bring the camera to `anchor_mm`."""
         camera, (low, high) = self.settings.camera, np.reshape(self.settings.travel_mm, (2, 2))
         # Along an axis on which the camera stays put, the nozzle only has to be out of the picture.
