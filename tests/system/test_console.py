@@ -9,6 +9,7 @@ from threading import Thread
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from service.api.access import CONSOLE_HEADER
 from tests.support.labs import TOKEN, write_lab_toml
 from tests.support.processes import serving
 from tests.support.showroom import EXPLORATION, LEARNING, MARKUP, SIM, VALIDATION
@@ -23,7 +24,7 @@ expect.set_options(timeout=PATIENCE_MS)
 def browser(needs):
     chromium = needs(shutil.which("chromium"), "Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="module")
@@ -34,26 +35,27 @@ def server(browser, showroom_data, tmp_path_factory):
         yield client
 
 
-@pytest.fixture
-def stranger(browser, server):
-    """A page that is not signed in. No script may fail in it, and no policy be broken."""
-    context = browser.new_context(base_url=str(server.base_url), timezone_id="Europe/Zurich")
-    context.set_default_timeout(PATIENCE_MS)
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on("dialog", lambda dialog: dialog.accept())
-    yield page
-    context.close()
-    assert not faults
+@pytest.fixture(scope="module")
+def tab(browser, server):
+    """One for all tests, since each new one costs seconds."""
+    tab = browser.new_page(base_url=str(server.base_url), timezone_id="Europe/Zurich")
+    tab.set_default_timeout(PATIENCE_MS)
+    tab.faults = []
+    tab.on("pageerror", lambda error: tab.faults.append(error))
+    tab.on("console", lambda line: "Content Security Policy" in line.text and tab.faults.append(line.text))
+    tab.on("dialog", lambda dialog: dialog.accept())
+    yield tab
+    tab.close()
 
 
 @pytest.fixture
-def page(stranger):
-    stranger.goto(f"/sign-in#token={TOKEN}")
-    expect(stranger.get_by_role("heading", name="Printers")).to_be_visible()
-    assert TOKEN not in stranger.url
-    return stranger
+def page(tab):
+    """Signed in. No script may fail in it, and no policy be broken."""
+    tab.faults.clear()
+    tab.request.post("/sign-in", data={"token": TOKEN}, headers={CONSOLE_HEADER: "1"})
+    yield tab
+    tab.context.set_offline(False)
+    assert not tab.faults
 
 
 def press(page, name):
@@ -66,14 +68,16 @@ def download(page, control):
     return started.value.path()
 
 
-def test_an_operators_day(stranger, server):
-    page, state = stranger, stranger.locator("#state .badge")
+def test_an_operators_day(page, server):
+    state = page.locator("#state .badge")
+    page.context.clear_cookies()
     page.goto("/campaigns/new")
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_text("unknown or has been revoked")).to_be_visible()
     page.get_by_label("Token").fill(f" {TOKEN} ")
     page.keyboard.press("Enter")
+    page.wait_for_url("/campaigns/new")
 
     expect(page.locator("#preview svg")).to_be_visible()
     file = page.get_by_label("Drawing file")
@@ -92,6 +96,7 @@ def test_an_operators_day(stranger, server):
     page.get_by_label("Planner").select_option("nominal")
     expect(page.locator("#dry-run")).to_contain_text("30 cells")
     press(page, "Start")
+    page.wait_for_url("/campaigns/4")
     expect(page.locator("#plots .wide svg")).to_be_visible()
     expect(page.locator("#strip img").last).not_to_have_js_property("naturalWidth", 0)
 
@@ -121,6 +126,7 @@ def test_an_operators_day(stranger, server):
 def test_taking_the_gcode_home(page, server):
     page.goto("/materials")
     page.get_by_role("link", name="Make G-code").click()
+    page.wait_for_url("/models/*/gcode")
     page.get_by_label("Speed (mm/s)").fill("8")
     shape_id = int(page.locator("#shape").input_value())
     press(page, "Make G-code")
@@ -134,6 +140,7 @@ def test_taking_the_gcode_home(page, server):
 def test_scheduling_a_window_map(page, server):
     page.goto("/windows")
     page.get_by_role("link", name="Map a window").click()
+    page.wait_for_url("/campaigns/new?kind=explore")
     page.get_by_label("Material", exact=True).fill("lotion")
     page.get_by_label("Highest speed").fill("20")
     expect(page.locator("#dry-run")).to_contain_text("other end")
@@ -142,6 +149,7 @@ def test_scheduling_a_window_map(page, server):
     page.get_by_label("Name of the schedule").fill("far off")
     page.get_by_label("Date and time").fill("2900-01-05T18:00")
     press(page, "Schedule")
+    page.wait_for_url("/schedules")
     card = page.get_by_role("article", name="far off")
     expect(card).to_contain_text("2900-01-05 at 18:00 (Europe/Zurich)")
     wanted = server.get("/api/schedules").json()["items"][0]["request"]["campaign"]
@@ -196,6 +204,7 @@ def test_every_page_fits_a_phone_and_needs_no_other_host(page, server):
 
 
 def test_a_stop_that_does_not_arrive_says_so(page):
+    page.goto("/schedules")
     page.context.set_offline(True)
     press(page, "Emergency stop")
     expect(page.locator("#stop-report")).to_contain_text("did NOT reach sim")
@@ -215,16 +224,16 @@ def neighbour(tmp_path):
 
 
 def test_another_site_cannot_use_the_cookie(page, server, neighbour):
-    assert page.evaluate("document.cookie") == ""
     page.goto(neighbour)
+    assert page.evaluate("document.cookie") == ""
     send = "([url, how]) => fetch(url, {credentials: 'include', ...how}).then((r) => r.type, () => 'refused')"
     pause, read = (str(server.base_url.join(f"/api/schedules/1{path}")) for path in ("/pause", ""))
     assert page.evaluate(send, [pause, {"method": "POST", "mode": "no-cors"}]) == "opaque"
-    assert (
-        page.evaluate(send, [pause, {"method": "POST", "headers": {"X-Beadloop-Console": "1"}}]) == "refused"
-    )
+    assert page.evaluate(send, [pause, {"method": "POST", "headers": {CONSOLE_HEADER: "1"}}]) == "refused"
     assert page.evaluate(send, [read, {}]) == "refused"
     assert server.get(read).json()["state"] == "active"
 
+    page.context.clear_cookies()
     page.goto(f"/sign-in?next={neighbour}#token={TOKEN}")
     expect(page).to_have_url(str(server.base_url.join("/")))
+    expect(page.get_by_role("heading", name="Printers")).to_be_visible()

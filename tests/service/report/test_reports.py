@@ -60,8 +60,8 @@ def test_a_learning_report_gives_the_stored_errors(client):
 def test_an_excluded_print_is_not_shown_off_but_is_declared(client):
     client.post("/api/episodes/3/exclude", json={"reason": "A hair."}).raise_for_status()
     text = report(client, LEARNING).text
-    assert "print 2" in text
-    assert "print 3" not in text
+    assert "campaign 1, print 2" in text
+    assert "campaign 1, print 3" not in text
     assert "excluded: 1" in text
 
 
