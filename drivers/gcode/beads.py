@@ -44,7 +44,7 @@ def compile_print(
             writer.draw(tuple(to), speed_mm_s, count, flowing=not dry)
         writer.plunge(retract, flowing=True)
         writer.go_z(machine.travel_z_mm + machine.bed_z_mm(end_x, end_y))
-        volumes = steps * machine.step_ul
+        volumes = steps.astype(float) * machine.step_ul
         rounded.append(
             replace(
                 bead, prime_ul=float(volumes[0]), volume_ul=volumes[1:-1], retract_ul=0.0 - float(volumes[-1])
@@ -90,10 +90,10 @@ def _check_step_rate(
     head_steps = np.abs(np.diff(points_mm, axis=0)).max(axis=1) * machine.avr_steps_per_mm
     steps_s = np.maximum(head_steps, np.abs(volumes_ul) / machine.step_ul) * per_s
     if machine.avr_steps_per_mm and steps_s.min() * _ROUNDING < MIN_STEPS_S:
+        diagonal_mm_s = math.ceil(100 * math.sqrt(2) * MIN_STEPS_S / machine.avr_steps_per_mm) / 100
         raise LimitError(
             f"The speed is too low: this firmware may run anything under {MIN_STEPS_S} motor steps a second "
-            f"faster than asked. Print at {math.sqrt(2) * MIN_STEPS_S / machine.avr_steps_per_mm + 0.005:.2f} "
-            "mm/s or more."
+            f"faster than asked. Print at {diagonal_mm_s:g} mm/s or more."
         )
 
 
