@@ -68,9 +68,8 @@ def _contest(paste: Paste, seed: int) -> Outcome:
     space, rng = space_for(request, Profile(settings)), np.random.default_rng(seed)
     adaptive, grid = (PlatePrinter(settings, paste, space) for _ in range(2))
 
-    for _ in range(PLATES - 1):  # as `survey` chooses, without drawing the map each time
-        adaptive.print(Map(space, adaptive.lines, seed).next_settings(LINES, np.empty((0, 3))))
-    adaptive.print(survey(space, adaptive.plates, seed, LINES, confirm=True).next_settings)
+    for left in range(PLATES, 0, -1):
+        adaptive.print(survey(space, adaptive.plates, seed, LINES, left).next_settings)
     nodes = space.at(np.array(list(product(*(np.linspace(0, 1, count) for count in GRID)))))
     for tests in rng.permutation(nodes).reshape(-1, LINES, 3):
         grid.print(tests)
@@ -79,7 +78,7 @@ def _contest(paste: Paste, seed: int) -> Outcome:
     maps = [Map(space, printer.lines, seed).chances(points).argmax(axis=1) for printer in (adaptive, grid)]
     maps.append(_by_nearest_line(space, grid.lines, points))
     wrong_percent = 100 * np.mean(maps != true_regimes(paste, space, points), axis=1)
-    window = survey(space, adaptive.plates, seed, 0, confirm=False).window
+    window = survey(space, adaptive.plates, seed, count=0, plates_left=0).window
     assert window
     return Outcome(wrong_percent.tolist(), window, _true_width_mm(adaptive, window))
 

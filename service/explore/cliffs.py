@@ -35,7 +35,7 @@ class Cliffs:
         return cls(space, np.array(planes))
 
     def features(self, settings: Floats) -> Floats:
-        """The fill gives way to a measure that is all but constant along each cliff, and stretched near it."""
+        """The fill gives way to a measure that hardly changes along a cliff, and is stretched near it."""
         fill, terms = _split(self.space, settings)
         across = np.arctan(fill[:, None] - terms @ self.planes.T).sum(axis=1)
         return np.column_stack([across, terms[:, 1:]])

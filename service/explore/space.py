@@ -15,6 +15,12 @@ def area_mm2(width_mm: Floats | float, standoff_mm: Floats) -> Floats:
     return bead_area_mm2(np.asarray(width_mm), standoff_mm)  # type: ignore[arg-type]
 
 
+def steps(ends: Floats | Range, count: int) -> list[float]:
+    values = np.geomspace(*ends, count)
+    values[1:-1] = values[1:-1].round(3).clip(*ends)
+    return np.unique(values).tolist()
+
+
 @dataclass(frozen=True)
 class Space:
     """A flow of 1 is what a slicer sends for `width_mm`, at whatever speed and standoff."""

@@ -46,6 +46,8 @@ class Recommendation(Setting):
     width_mm: float
     """As predicted."""
     chance_clean: float
+    tried: bool
+    """A test line at about these settings, and no slower, was clean."""
     at_top_speed: bool
     """It is the fastest that was tried, so a wider range may hold a faster one."""
 

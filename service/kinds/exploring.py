@@ -36,8 +36,7 @@ class Exploring:
 
     def next_trial(self, turn: Turn) -> Trial:
         space, ranges = space_for(turn.request, turn.profile), turn.request.explore or Ranges()
-        last = turn.campaign.episodes_done + 1 == turn.request.episodes
-        found = _think(turn, space, ranges.lines, confirm=last)
+        found = _think(turn, space, ranges.lines, turn.request.episodes - turn.campaign.episodes_done)
         if found.window:  # so that it can be watched, and outlives an abort
             with turn.lab.db.write() as session:
                 locked_campaign(session, turn.campaign.id)[1].result = found.window.model_dump(mode="json")
@@ -46,7 +45,7 @@ class Exploring:
         return Trial(plate.job, Role.EXPLORE, actions=plate.actions, detail=detail)
 
     def conclude(self, turn: Turn) -> Json | None:
-        window = _think(turn, space_for(turn.request, turn.profile), 0, confirm=False).window
+        window = _think(turn, space_for(turn.request, turn.profile), count=0, plates_left=0).window
         return window.model_dump(mode="json") if window else None
 
 
@@ -71,14 +70,14 @@ def _check_largest_plate(space: Space, ranges: Ranges, profile: Profile) -> None
         )
 
 
-def _think(turn: Turn, space: Space, count: int, confirm: bool) -> Survey:
+def _think(turn: Turn, space: Space, count: int, plates_left: int) -> Survey:
     with turn.lab.db.read() as session:
         plates = plates_of(session, turn.campaign.id)
-    found: Survey = turn.think(_survey, space, plates, turn.campaign.seed, count, confirm)
+    found: Survey = turn.think(_survey, space, plates, turn.campaign.seed, count, plates_left)
     return found
 
 
-def _survey(space: Space, plates: Sequence[PrintedPlate], seed: int, count: int, confirm: bool) -> Survey:
+def _survey(space: Space, plates: Sequence[PrintedPlate], seed: int, count: int, plates_left: int) -> Survey:
     from service.explore.survey import survey  # only the fitting process loads the sampler
 
-    return survey(space, plates, seed, count, confirm)
+    return survey(space, plates, seed, count, plates_left)

@@ -10,6 +10,7 @@ import pytest
 from drivers.sim import PASTES, steady_regime
 from drivers.sim.firmware import Faults
 from service.explore.space import area_mm2
+from service.lab.episodes import episodes_of
 from service.lab.records import PrintRecord
 from service.lab.schedules import fire_due
 from service.storage.tables import ScheduleRow
@@ -59,7 +60,7 @@ def test_the_fastest_settings_give_a_clean_bead_and_start_a_campaign(open_lab):
     numbers = [{name: float(point[name]) for name in ("flow", "speed_mm_s")} for point in points]
     assert np.mean([point["regime"] == truth(at) for point, at in zip(points, numbers, strict=True)]) >= 0.85
     best = window["fastest"]
-    assert (truth(best), best["at_top_speed"]) == ("clean", False)
+    assert (truth(best), best["tried"], best["at_top_speed"]) == ("clean", True, False)
     assert client.get(f"/api/explorations/{found}/lines.csv").text.count("\n") == 41
     picture = ElementTree.fromstring(client.get(f"/api/explorations/{found}/map.svg").content)
     assert picture.findtext("{*}title") == window["summary"]
@@ -76,7 +77,8 @@ def test_the_fastest_settings_give_a_clean_bead_and_start_a_campaign(open_lab):
     assert "says nothing" in client.post("/api/campaigns", json=learning | {"material": "clay"}).text
     learned = client.post("/api/campaigns", json=learning).json()["id"]
     assert settled(lab, learned).state == "completed"
-    printed = PrintRecord.from_data(episode_rows(lab, learned)[0].record)
+    with lab.db.read() as session:
+        printed = PrintRecord.from_data(episodes_of(session, learned)[0].record)
     assert (printed.path.speed_mm_s[0], printed.path.standoff_mm) == (best["speed_mm_s"], 1)
     widths_mm = station.printer.hardware.rig.true_widths(printed.track.start_mm, printed.track.end_mm)
     assert widths_mm[15:-2] == pytest.approx(0.637, rel=0.06)
