@@ -24,7 +24,8 @@ from service.settings import PrinterSettings
 GRID = (3, 8, 8)  # speeds, flows and standoffs; few speeds suit this rig, where speed matters least
 LINES = Ranges().lines
 PLATES = int(np.prod(GRID)) // 2 // LINES
-JUDGED_POINTS = 4000
+JUDGED_POINTS = 10_000
+SHOWN = "caulk"
 CHECK_MM = 120.0  # the line that tries the recommended settings
 
 
@@ -36,26 +37,25 @@ class Outcome:
 
 
 def run(full: bool) -> None:
-    pastes, seeds = (list(PASTES), 2) if full else (["caulk"], 1)
-    cases = list(product(pastes, range(seeds)))
-    outcomes = [_contest(PASTES[paste], seed) for seed, (paste, _) in enumerate(cases)]
-    map_figure(outcomes[cases.index(("caulk", 0))].window).savefig(results_folder() / "window.png", dpi=100)
+    outcomes = {
+        name: _contest(paste, seed)
+        for seed, (name, paste) in enumerate(PASTES.items())
+        if full or name == SHOWN
+    }
+    map_figure(outcomes[SHOWN].window).savefig(results_folder() / "window.png", dpi=100)
 
-    wrong = np.reshape([outcome.wrong_percent for outcome in outcomes], (len(pastes), seeds, 3))
-    print(f"Settings mapped to the wrong regime, in % (simulated), mean of {seeds} runs for each paste.\n")
+    wrong = np.array([outcome.wrong_percent for outcome in outcomes.values()])
+    print("Settings mapped to the wrong regime, in % (simulated).\n")
     grid = f"grid of {np.prod(GRID)}"
     print_table(
         ["paste", f"adaptive, {PLATES * LINES} lines", f"{grid}, treed GP", f"{grid}, nearest line"],
-        [
-            *([name, *own.mean(axis=0)] for name, own in zip(pastes, wrong, strict=True)),
-            ["mean", *wrong.mean(axis=(0, 1))],
-        ],
+        [*([name, *own] for name, own in zip(outcomes, wrong, strict=True)), ["mean", *wrong.mean(axis=0)]],
     )
-    adaptive, *rivals = wrong.mean(axis=(0, 1))
+    adaptive, *rivals = wrong.mean(axis=0)
     print_target("error with half the lines, over the better grid's", adaptive / min(rivals), at_most=1)
-    ahead = wrong[..., 0] <= wrong[..., 1 + np.argmin(rivals)]
+    ahead = wrong[:, 0] <= wrong[:, 1 + np.argmin(rivals)]
     print(f"It was at least as good in {ahead.sum()} of {ahead.size} runs.")
-    widths_mm = [outcome.true_width_mm for outcome in outcomes if outcome.true_width_mm]
+    widths_mm = [outcome.true_width_mm for outcome in outcomes.values() if outcome.true_width_mm]
     print_target("runs whose fastest settings are truly clean", len(widths_mm), at_least=len(outcomes))
     if widths_mm:
         print(f"Their beads are {min(widths_mm):.3f} to {max(widths_mm):.3f} mm wide, for a wanted 1 mm.")

@@ -35,16 +35,16 @@ class Cliffs:
         return cls(space, np.array(planes))
 
     def features(self, settings: Floats) -> Floats:
-        """The fill gives way to a measure that hardly changes along a cliff, and is stretched near it."""
+        """The fill gives way to its distance from each cliff, which is stretched near the cliff."""
         fill, terms = _split(self.space, settings)
-        across = np.arctan(fill[:, None] - terms @ self.planes.T).sum(axis=1)
+        across = np.arctan(fill[:, None] - terms @ self.planes.T)
         return np.column_stack([across, terms[:, 1:]])
 
     @property
     def bounds(self) -> Floats:
         corners = self.features(self.space.corners)
         bounds = np.column_stack([corners.min(axis=0), corners.max(axis=0)])
-        bounds[1:] *= _ALONG
+        bounds[len(self.planes) :] *= _ALONG
         return bounds
 
 

@@ -1,0 +1,52 @@
+"""The map on physics unlike the simulator's."""
+
+import numpy as np
+
+from service.explore.fastest import fastest
+from service.explore.mapping import Map
+from service.explore.space import Space
+from service.explore.window import Line
+
+SPACE = Space(1.0, (4, 40), (0.25, 3), (0.4, 0.4), 0.4)
+NONE = np.empty((0, 3))
+
+
+def lines_at(settings, regime_of):
+    return [
+        Line(
+            episode=1,
+            speed_mm_s=speed_mm_s,
+            flow=flow,
+            standoff_mm=standoff_mm,
+            flow_ul_s=0,
+            regime=regime_of(speed_mm_s, flow),
+            settled=True,
+            delivered_flow=flow,
+            width_mm=1.1 * SPACE.ideal_width_mm(np.array([(speed_mm_s, flow, standoff_mm)]))[0],
+        )
+        for speed_mm_s, flow, standoff_mm in settings
+    ]
+
+
+def test_a_steep_cliff_is_followed_and_the_flow_allows_for_a_bead_that_spreads():
+    def regime_of(speed_mm_s, flow):
+        return "broken" if flow < speed_mm_s / 20 else "pooled" if flow > 2 else "clean"
+
+    lines = []
+    for _ in range(6):
+        lines += lines_at(Map(SPACE, lines, 0).next_settings(8, NONE), regime_of)
+    _, best = fastest(Map(SPACE, lines, 0))
+    assert 0.88 < best.flow < 0.92
+    assert 11 < best.speed_mm_s <= 20 * best.flow
+
+
+def test_settings_that_a_line_vouches_for_come_before_faster_ones():
+    slow = [(speed_mm_s, flow, 0.4) for speed_mm_s in (4, 8, 16) for flow in (0.3, 0.9, 2.5)]
+    best, boldest = fastest(Map(SPACE, lines_at(slow, lambda *_: "clean"), 0))
+    assert (best.tried, boldest.tried, boldest.speed_mm_s) == (True, False, 40)
+    assert 15 < best.speed_mm_s <= 16
+
+
+def test_nothing_is_recommended_where_no_line_was_clean():
+    settings = Map(SPACE, [], 0).next_settings(12, NONE)
+    assert fastest(Map(SPACE, lines_at(settings, lambda *_: "broken"), 0)) == (None, None)
