@@ -1,7 +1,6 @@
 """`flow` over a whole syringe and its refill, after a mishap, and after the material has changed."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -34,7 +33,7 @@ def _whole_syringe(full: bool) -> None:
     steps = (Step(shape_named("width-steps")),) * prints
     trials = [
         Trial(FLOW, paste_named(paste), steps, seed=0, syringe_ml=syringe_ml, unevenness_mm=unevenness_mm)
-        for unevenness_mm, paste in product((0.02, 0.0), pastes)
+        for unevenness_mm, paste in [*((0.02, paste) for paste in pastes), (0.0, pastes[-1])]
     ]
     rows, worst = [], {}
     for trial, results in zip(trials, run_study("syringe", trials), strict=True):
