@@ -74,6 +74,11 @@ def _results(design: StudyRequest, table: Table) -> dict[int, Result]:
     ids = table.numbers(_ID, allow_empty=True) if _ID in table else np.full(len(table), np.nan)
     states = [text.casefold() for text in table.text(_STATE)] if _STATE in table else [""] * len(table)
     results = {}
+    if not any(states) and np.isnan(ids).all() and all(set(row.values()) == {None} for row in outputs):
+        raise InputError(
+            f"No row has a value for {' or '.join(design.outputs)}. If every run failed, "
+            f"say so in a column called {_STATE}."
+        )
     for row, line in enumerate(table.lines):
         asked = not np.isnan(ids[row])
         if asked and not (1 <= ids[row] <= MAX_ID and ids[row].is_integer()):

@@ -51,6 +51,10 @@ class Bench:
             )
         if resume and not left_over:
             raise ConflictError(f"No earlier run on {self._printer} is unfinished.")
+        if resume and (kind := left_over[-1].kind) != request.kind:
+            raise ConflictError(
+                f"The unfinished run is of the kind {kind!r}. Resume it with the command that began it."
+            )
         campaign = left_over.pop() if resume else create_campaign(self._lab, request, TERMINAL)
         with self._lab.db.write() as session:
             for old in left_over:

@@ -56,6 +56,7 @@ def test_a_bad_file_stores_nothing_and_names_its_line(new_study):
         (CLEAN + "100,5,strong\n", "Line 5: strength 'strong' is not a number"),
         (CLEAN + "1e6,5,1\n", "Line 5: 'heat' is 1e+06, far outside"),
         (CLEAN + "100,5,1e99\n", "Line 5: strength '1e99' is too large"),
+        ("heat,minutes,strength\n50,5,\n60,6,\n", "No row has a value for strength"),
         ("heat,strength\n1,2\n", "no column called 'minutes'"),
         ("trial_id,heat,minutes,strength\n7,50,5,1\n", "Line 2: This study has no trial 7"),
         ("trial_state,heat,minutes,strength\nfailed,50,5,1\n", "contradicts"),
