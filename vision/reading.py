@@ -15,7 +15,8 @@ from vision.stations import Stations, running_median
 
 _ZOOM_OUT = 3  # for a second look at stations where no bead was found
 _WIDE = 1.6  # times the target: from here on, two edges may belong to different lines
-_CLEAR = 0.25  # with this much of the usual bead at the level of the bed, that level is no sign of a gap
+_RAGGED = 0.06  # of the width; real beads stay under 0.03, and a powder-coated bed is about 0.2
+CLEAR = 0.25  # with this much of the usual bead at the level of the bed, that level is no sign of a gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Readings:
     offset_mm: np.ndarray
     doubtful: np.ndarray  # the photo is to blame for the missing width, not the path's meeting itself
     hollow: float = 0.0  # the fraction of the usual bead that has the level of the bed
+    ragged: bool = False  # most of what was read is no bead
 
 
 def read(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look) -> Readings:
@@ -40,7 +42,7 @@ def read(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look) ->
     hollow = median(near.hollow[usual]) if usual.any() else 0.0
     edges[(wide > _WIDE) & (near.hollow > hollow + 0.2)] = np.nan
     bare = near.bare & np.isnan(edges).any(axis=1)
-    if hollow > _CLEAR:
+    if hollow > CLEAR:
         bare &= near.flat
     lost = np.flatnonzero(np.isnan(edges).any(axis=1))
     if len(lost):
@@ -67,7 +69,14 @@ def read(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look) ->
     width_mm[buried] = np.nan
     crowded = buried | (edges == MERGED).any(axis=1)
     offset_mm = np.where(width_mm > 0, centre * look.pitch_mm, np.nan)
-    return Readings(width_mm, offset_mm, np.isnan(width_mm) & ~crowded, hollow)
+    # Edges picked from the grain of a bed jump about from one station to the next, and a bead's do not.
+    jumps = np.abs(np.diff(offset_mm, 2, prepend=np.nan, append=np.nan)) / np.maximum(
+        width_mm, stations.target_mm / 2
+    )
+    ragged = bool(np.isfinite(jumps).any()) and median(jumps[np.isfinite(jumps)]) > _RAGGED
+    grain = (width_mm > 0) & (running_median(jumps, stations.along_mm, 1.5) > 1.5 * _RAGGED)
+    width_mm[grain] = offset_mm[grain] = np.nan
+    return Readings(width_mm, offset_mm, np.isnan(width_mm) & ~crowded, hollow, ragged)
 
 
 def _is_clutter(found: Found, along_mm: np.ndarray, target: np.ndarray, blur: float) -> np.ndarray:
