@@ -17,7 +17,9 @@ def prepare(x: np.ndarray, y: np.ndarray, likelihood: bool = True) -> Data:
     _, neighbours = KDTree(x).query(x, k=list(range(1, min(len(y), 4) + 1)))
     roughness = np.log(np.abs(y[neighbours] - y[:, None]).mean(axis=1) + 1e-6)
     columns = np.ascontiguousarray(x.T)
-    return Data(columns, np.ascontiguousarray(y), np.argsort(columns), np.stack([y, roughness]), likelihood)
+    binary = np.array([len(np.unique(column)) == 2 for column in columns])
+    guides = np.stack([y, roughness])
+    return Data(columns, np.ascontiguousarray(y), np.argsort(columns), binary, guides, likelihood)
 
 
 @compiled

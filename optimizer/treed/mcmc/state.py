@@ -27,6 +27,7 @@ NODE = np.dtype(
         ("end", np.int64),  # one past the last node of this subtree
         ("depth", np.int64),
         ("rows", np.int64),
+        ("level", np.float64),  # the value that all its rows share in the parent's input, or NaN
         # The rest belongs to leaves.
         ("log_det", np.float64),  # of the correlation matrix K
         ("sigma2", np.float64),
@@ -70,5 +71,6 @@ class Data(NamedTuple):
     x: np.ndarray  # (d, n)
     y: np.ndarray  # (n,)
     order: np.ndarray  # (d, n): the rows, sorted by each input
+    binary: np.ndarray  # (d,): which inputs have only two values
     guides: np.ndarray  # (2, n): series whose change points suggest splits
     likelihood: bool  # False ignores y, so that the sampler must return the prior

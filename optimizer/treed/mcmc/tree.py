@@ -38,7 +38,7 @@ def route(tree: Tree, data: Data) -> None:
     for i in range(len(nodes) - 1, -1, -1):
         nodes[i].rows = 0
         nodes[i].end = i + 1 if nodes[i].column == LEAF else nodes[nodes[i + 1].end].end
-    nodes[0].parent, nodes[0].depth = -1, 0
+    nodes[0].parent, nodes[0].depth, nodes[0].rows = -1, 0, len(data.y)
     for i in range(len(nodes)):
         if nodes[i].column != LEAF:
             for child in (i + 1, nodes[i + 1].end):
@@ -46,9 +46,13 @@ def route(tree: Tree, data: Data) -> None:
     for row in range(len(data.y)):
         i = 0
         while nodes[i].column != LEAF:
-            i = i + 1 if data.x[nodes[i].column, row] <= nodes[i].cut else nodes[i + 1].end
+            column = nodes[i].column
+            value = data.x[column, row]
+            i = i + 1 if value <= nodes[i].cut else nodes[i + 1].end
+            shared = nodes[i].rows == 0 or value == nodes[i].level
+            nodes[i].level = value if shared and not data.binary[column] else math.nan
+            nodes[i].rows += 1
         tree.leaf_of[row] = i
-        nodes[i].rows += 1
 
 
 @compiled
@@ -68,11 +72,17 @@ def extent(nodes: np.ndarray, i: int, column: int) -> tuple[float, float]:
 
 @compiled
 def log_tree_prior(nodes: np.ndarray, d: int, prior: Prior) -> float:
-    """Splits take any input and any place in their box with equal chance. Small leaves are ruled out."""
+    """Splits take any input and any place in their box with equal chance. Small leaves are ruled out.
+
+    So is a split that sets one level of a grid apart. Each level alone is easy to fit, but tells nothing of
+    the way to the next, and the predictions would come in steps. A binary input has no values in between.
+    """
     total = 0.0
     for i in range(len(nodes)):
         node = nodes[i]
         split = prior.split_a * (1.0 + node.depth) ** -prior.split_b
+        if i > 0 and prior.min_leaf > 1 and not math.isnan(node.level):
+            return -math.inf
         if node.column == LEAF:
             if i > 0 and node.rows < prior.min_leaf:
                 return -math.inf

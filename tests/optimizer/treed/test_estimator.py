@@ -179,6 +179,22 @@ def test_repeated_rows(noise_sd):
     assert np.median(sd) == pytest.approx(noise_sd, abs=0.03)
 
 
+def test_a_grid_is_interpolated_between_its_levels():
+    def wave(X):
+        return X[:, 1] * np.sin(6 * X[:, 0])  # exactly flat along the grid's first level
+
+    grid = np.stack(np.meshgrid(np.linspace(0, 1, 15), np.linspace(0, 1, 4)), axis=-1).reshape(-1, 2)
+    between = np.random.default_rng(0).random((200, 2))
+    error = TreedGP(seed=0).fit(grid, wave(grid)).predict(between) - wave(between)
+    assert np.sqrt(np.mean(error**2)) < 0.004
+
+
+def test_a_binary_input_can_be_split():
+    X = np.column_stack([np.linspace(0, 1, 60), np.arange(60) % 2])
+    y = X[:, 1] * np.sin(20 * X[:, 0]) + 0.01 * np.random.default_rng(0).standard_normal(60)
+    assert [column for column, _ in TreedGP(**QUICK).fit(X, y).best_tree_.splits] == [1]
+
+
 def test_constant_columns_are_ignored(waves):
     padded = TreedGP(**QUICK).fit(np.insert(waves.X, 0, 7.0, axis=1), waves.y)
     plain = TreedGP(**QUICK).fit(waves.X, waves.y)
