@@ -16,6 +16,7 @@ HOLDS = {
     Hold.CLOG: "The tip may be clogged",
     Hold.CAMERA_FAULT: "Camera fault",
     Hold.CAMPAIGN_FAILED: "A campaign failed",
+    Hold.ZEROING: "The tip was being zeroed",
     Hold.RESTORED: "The lab was restored from a backup",
 }
 

@@ -43,6 +43,7 @@ class Hold(StrEnum):
     CLOG = "clog"
     CAMERA_FAULT = "camera_fault"
     CAMPAIGN_FAILED = "campaign_failed"
+    ZEROING = "zeroing"  # a campaign came due while somebody had a gauge under the tip
     RESTORED = "restored"  # from a backup, which knows nothing of what was printed since
 
 

@@ -66,6 +66,11 @@ def _start(station: Station, queued: CampaignRow) -> None:
         campaign = session.get_one(CampaignRow, queued.id)
         if campaign.state != CampaignState.QUEUED:
             return
+        if station.printer.zeroing and station.printer.homed:
+            message = (
+                "A campaign came due during a zeroing. Finish or cancel it, remove the gauge, then confirm."
+            )
+            hold(session, row, Hold.ZEROING, message)
         if row.hold:
             move(session, campaign, CampaignState.WAITING, WORKER, row.hold, row.hold_message)
             return

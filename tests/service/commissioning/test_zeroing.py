@@ -3,7 +3,7 @@ import pytest
 
 from service.commissioning.calibrations import store_step
 from service.errors import ConflictError
-from tests.support.labs import queue_campaign
+from tests.support.labs import queue_campaign, settled
 
 TILTED = {"bed_z_mm": 0.6, "bed_tilt": (0.002, -0.001), "unevenness_mm": 0.0}
 TRIANGLE = [[50, 30], [210, 30], [130, 210]]
@@ -26,6 +26,17 @@ def test_a_tilted_bed_is_zeroed_and_prints_follow_it(make_bench):
         [0.4] * len(ends), abs=0.01
     )
     assert true_mm[15:25].mean() == pytest.approx(true_mm[-15:-5].mean(), rel=0.04)
+
+
+def test_a_campaign_that_comes_due_during_a_zeroing_waits(make_bench):
+    bench = make_bench()
+    bench.post("zeroing")
+    tip_mm = tuple(bench.tip_mm)
+    campaign_id = queue_campaign(bench.lab, episodes=1)
+    assert (settled(bench.lab, campaign_id).reason, tuple(bench.tip_mm)) == ("zeroing", tip_mm)
+    bench.post("zeroing/step", by_mm=-1)
+    bench.post("confirm")
+    assert settled(bench.lab, campaign_id).state == "completed"
 
 
 def test_points_that_cannot_give_a_plane_are_refused_before_anything_moves(make_bench):
