@@ -106,7 +106,7 @@ def learn_look(frames: Sequence[Frame], sighting: Sighting) -> tuple[Look, Stati
         )
 
     noise = noise_at(find_sigma)
-    if find_slope < 3.5 * noise or median(blur[paired]) > max(0.45 * median(target) / fatten, 4.0):
+    if find_slope < 2.5 * noise or median(blur[paired]) > max(0.45 * median(target) / fatten, 4.0):
         return None
 
     # Smoothing beyond the photo's own blur lets the bead's shading pull at its edges.

@@ -1,4 +1,4 @@
-"""Reads the bead at each pose that the search suggests, and keeps the reading that explains the photo best."""
+"""Reads the bead at each pose that the search suggests, and keeps the reading that fits best."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,7 +83,7 @@ class Hunt:
         first, *rivals = self.sightings
         found = self._attempt(first)
         for sighting in rivals:
-            if found and (found.bare < 0.02 or is_one_line(self.stations)):
+            if (found and found.bare < 0.02) or is_one_line(self.stations):
                 break
             if sighting.resembles(first) and sighting.is_conspicuous:
                 rival = self._attempt(sighting)
@@ -129,8 +129,10 @@ class Hunt:
 
     def _supersedes(self, fat: Attempt, found: Attempt | None) -> bool:
         """A fat bead explains a thin one along its edge or its highlight, but not a sound one beside it."""
-        if found is None or fat.centred < 0.3:
-            return fat.centred >= 0.3
+        if fat.centred < 0.3:
+            return False
+        if found is None:
+            return fat.readings.hollow < CLEAR
         if min(fat.readings.hollow, found.readings.hollow) > CLEAR and found.is_askew and not fat.is_askew:
             return True
         apart = fat.pose.place(self.stations.point_mm) - found.pose.place(self.stations.point_mm)
@@ -146,6 +148,8 @@ def _is_bead(stations: Stations, readings: Readings) -> bool:
     solid = solid[np.isfinite(readings.width_mm) | readings.doubtful]  # a lattice is half crossings
     if readings.ragged or readings.hollow > 0.95 or not solid.any():
         return False
+    if np.mean(np.abs(readings.offset_mm) < 0.1 * readings.width_mm) > 0.3 and solid.mean() > 0.3:
+        return True  # even if it has broken into drops
     run_mm = max(2.0, 2.5 * median(stations.target_mm))
     run = min(round(run_mm / max(median(stations.length_mm), 1e-3)), len(solid) // 3)
     return bool(np.convolve(solid, np.ones(run + 1), "valid").max() >= 0.8 * (run + 1))

@@ -14,7 +14,6 @@ from vision.stations import Stations
 
 _CLIPPED = 250
 _SOFTER = 1.35
-_PULL_GAIN = 1.8  # in theory 1.2 for a ramp beside the edge, and about 2 for a dome or a dark rim
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +89,9 @@ def _pull(profiles: np.ndarray, edges: np.ndarray, look: Look) -> np.ndarray:
     softer, _, _ = locate_edges(slopes(profiles, sigma), edges, int(look.blur + 1))
     span, softer_span = (np.diff(np.where(np.isfinite(pair), pair, np.nan))[:, 0] for pair in (edges, softer))
     moved = unblur(softer_span, np.ones(1), _SOFTER * look.blur) - unblur(span, np.ones(1), look.blur)
-    return np.where(
-        span > 3 * _SOFTER * look.blur, np.clip(_PULL_GAIN * moved, -look.blur, look.blur), np.nan
-    )
+    # In theory the gain runs from 1.2, for a gentle ramp beside the edge, to over 2 for a dome or a dark rim.
+    pull = moved * np.minimum(1.4 + 2.5 * np.abs(moved) / look.blur, 2.2)
+    return np.where(span > 3 * _SOFTER * look.blur, np.clip(pull / look.blur, -1.5, 1.5) * look.blur, np.nan)
 
 
 def shows_bed(frames: Sequence[Frame], stations: Stations, pose: Pose, bed_grey: float | None) -> np.ndarray:
