@@ -41,7 +41,7 @@ def draw_overlay(views: Sequence[View], track: Track, scoring: Scoring) -> np.nd
     pose = Pose(track.centre_mm, np.array(scoring.shift_mm), np.radians(scoring.rotation_deg))
     ends = np.stack([pose.place(track.start_mm), pose.place(track.end_mm)], axis=1)
     weight = max(2, round(0.3 * float(np.median(track.target_mm)) * sheet.px_per_mm))
-    lines = []
+    lines: list[tuple[list, tuple[int, ...], int]] = []
     for (start, end), segment in zip(ends, scoring.segments, strict=True):
         along = end - start
         normal = np.array([-along[1], along[0]]) / max(float(np.hypot(*along)), 1e-9)

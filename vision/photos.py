@@ -6,6 +6,7 @@ import warnings
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
 
 MAX_PIXELS = 64_000_000
 MAX_SIDE_PX = 32_000  # OpenCV's warps address pixels with 16 bits
@@ -26,16 +27,26 @@ def decode_photo(data: bytes) -> np.ndarray:
             warnings.simplefilter("ignore")  # Pillow warns of sizes that are refused below
             photo = Image.open(io.BytesIO(data), formats=_FORMATS)
         too_large = photo.width * photo.height > MAX_PIXELS or max(photo.size) > MAX_SIDE_PX
-        pixels = None if too_large else _pixels(photo, data)
+        is_planar = _is_deep_and_planar(photo)
+        pixels = None if too_large or is_planar else _pixels(photo, data)
     except Image.DecompressionBombError:
         too_large = True
     except (OSError, ValueError, SyntaxError, cv2.error) as error:
         raise PhotoError(f"The photo is damaged, or is not one of {', '.join(_FORMATS)}.") from error
     if too_large:
         raise PhotoError(_TOO_LARGE)
+    if is_planar:
+        raise PhotoError("A 16-bit TIFF with a plane for each colour cannot be read. Save it interleaved.")
     if pixels is None:
         raise PhotoError("The photo is damaged or cut short.")
     return as_image(pixels)
+
+
+def _is_deep_and_planar(photo: Image.Image) -> bool:
+    """OpenCV would scramble such a file without a word."""
+    if not isinstance(photo, TiffImageFile) or len(photo.getbands()) == 1:
+        return False
+    return photo.tag_v2.get(PLANAR_CONFIGURATION) == 2 and max(photo.tag_v2.get(BITSPERSAMPLE, (1,))) > 8
 
 
 def _pixels(photo: Image.Image, data: bytes) -> np.ndarray | None:

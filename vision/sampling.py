@@ -80,7 +80,7 @@ def _match_blocks(image: np.ndarray, empty: np.ndarray, corners: np.ndarray) -> 
                     product += block[i] * moved[i]
                     total += mask[i] * moved[i]
                     square += mask[i] * moved[i] * moved[i]
-                spread_before = max(square - total * total / _BLOCK_PX**2, 0.0) + 1
+                spread_before = abs(square - total * total / _BLOCK_PX**2) + 1
                 match[row, column] += product / np.sqrt(spread_now * spread_before) / len(corners)
     return match, gains
 

@@ -94,7 +94,7 @@ class Track:
     @property
     def bounds_mm(self) -> tuple[float, float, float, float]:
         points = np.vstack([self.start_mm, self.end_mm])
-        x0, y0, x1, y1 = [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()]
+        x0, y0, x1, y1 = np.append(points.min(axis=0), points.max(axis=0)).tolist()
         return x0, y0, x1, y1
 
     @property

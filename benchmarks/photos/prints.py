@@ -81,7 +81,9 @@ HARDSHIPS: dict[str, Callable[[np.random.Generator], dict]] = {
     "plain": lambda r: {},
     "coloured": _coloured,
     "translucent": lambda r: {"absorption": r.uniform(0.3, 1.2), "texture": 0.03},
-    "clear": lambda r: {"bed": (170, 175, 180), "absorption": 0.05, "rim": r.uniform(0.3, 0.6), "highlight": 0.5},
+    "clear": lambda r: {
+        "bed": (170, 175, 180), "absorption": 0.05, "rim": r.uniform(0.3, 0.6), "highlight": 0.5,
+    },
     "glossy": lambda r: {"highlight": r.uniform(0.6, 1), "shading": r.uniform(0.1, 0.4)},
     "glare": lambda r: {"glare": r.uniform(0.4, 1.3)},
     "shadow": lambda r: {"cast_shadow": r.uniform(0.2, 0.45), "shade": r.uniform(0.2, 0.5), "uneven": 0.3},

@@ -42,7 +42,7 @@ def render(
     anchor_mm: tuple[float, float] = (0.0, 0.0),
     earlier: tuple[np.ndarray, ...] = (),
 ) -> View:
-    """A bead is rows of x, y and width in mm, close together. The `earlier` ones are in the empty photo too."""
+    """A bead is rows of x, y and width in mm, close together. `earlier` ones are in the empty photo too."""
     rng, c = np.random.default_rng(seed), conditions
     width, height = camera.size_px
     bed = _bed(rng, (height, width), camera.px_per_mm, c)
@@ -132,7 +132,7 @@ def _lay(
 
 
 def _nearest(beads: list[np.ndarray], camera: CameraModel, lamp: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each pixel: how deep it lies in the ink, the bead's radius there, and how much it faces the lamp."""
+    """For each pixel: how deep it lies in the ink, the bead's radius, and how much it faces the lamp."""
     shape = camera.size_px[::-1]
     depth, radius, sideways = (
         np.full(shape, -1, np.float32),

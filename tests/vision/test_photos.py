@@ -5,6 +5,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import ExifTags, Image, ImageOps
 
 from vision import PhotoError, decode_photo
@@ -34,12 +35,8 @@ def assert_close(image, expected):
     ],
 )
 def test_colour_formats_give_the_same_picture(mode, kind):
-    assert_close(
-        decode_photo(
-            saved(RGB.convert(mode), kind, quality=100) if kind != "TIFF" else saved(RGB.convert(mode), kind)
-        ),
-        PICTURE,
-    )
+    options = {} if kind == "TIFF" else {"quality": 100}
+    assert_close(decode_photo(saved(RGB.convert(mode), kind, **options)), PICTURE)
 
 
 def test_a_palette_is_looked_up():
@@ -66,6 +63,14 @@ def test_exif_orientation_is_applied(orientation, kind):
     tagged.getexif()[ExifTags.Base.Orientation] = orientation
     upright = np.asarray(ImageOps.exif_transpose(tagged))[..., ::-1]
     assert_close(decode_photo(saved(RGB, kind, exif=tagged.getexif())), upright)
+
+
+def test_deep_colour_planes_are_refused_and_not_scrambled():
+    file = io.BytesIO()
+    planes = np.moveaxis(PICTURE, 2, 0).astype(np.uint16) * 257
+    tifffile.imwrite(file, planes, photometric="rgb", planarconfig="separate")
+    with pytest.raises(PhotoError, match="interleaved"):
+        decode_photo(file.getvalue())
 
 
 def test_transparency_lies_over_white():

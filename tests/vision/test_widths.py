@@ -150,3 +150,20 @@ def test_the_cameras_bias_is_taken_off():
     photo = printed()
     camera = photo.view.camera.model_copy(update={"width_bias_mm": 0.1})
     assert scored(photo, camera=camera).segments[3].width_mm == pytest.approx(0.7, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_glitter_on_a_bare_bed_is_no_bead(seed):
+    specks = np.random.default_rng(seed).standard_normal((240, 700))
+    image = np.clip(40 + 900 * np.maximum(cv2.GaussianBlur(specks, (0, 0), 1.5) - 0.1, 0), 0, 255).astype(
+        np.uint8
+    )
+    track = Track.from_polylines([np.array([(-8, 0), (8, 0)])], 1.0)
+    scoring = score([View(image, CameraModel.ideal(30, (700, 240)))], track)
+    assert not any(segment.width_mm for segment in scoring.segments)
+
+
+def test_a_bead_that_broke_into_drops_has_gaps_all_along():
+    scoring = scored(printed(widths=lambda along: np.where(along % 2 < 0.9, 0.7, 0)))
+    assert statuses(scoring).count("gap") >= 14
+    assert all(0.2 < segment.width_mm < 0.55 for segment in scoring.segments)

@@ -78,7 +78,7 @@ def _new_ink(view: View, lens: Lens | None) -> np.ndarray:
         picture += 128 - np.float32(gain) * view.empty
     if lens is None:
         return picture
-    straight = CameraModel(size_px=lens.size_px, homography=np.eye(3).tolist(), lens=lens)
+    straight = CameraModel(size_px=lens.size_px, homography=((1, 0, 0), (0, 1, 0), (0, 0, 1)), lens=lens)
     maps = straight.pixel_maps(np.eye(3), lens.size_px)
     return cv2.remap(picture, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
