@@ -1,5 +1,6 @@
 """Turns templates into replies, and errors into pages that still have the emergency stop."""
 
+import logging
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -40,6 +41,8 @@ _JINJA.globals |= {
     "KINDS": words.KINDS,
 }
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Screen:
@@ -51,7 +54,7 @@ class Screen:
     def page(self, session: Session, template: str, **values: object) -> Response:
         ours = PrinterRow.name.in_(self.request.app.state.lab.settings.printers)
         held = select(PrinterRow).where(ours, PrinterRow.hold.is_not(None)).order_by(PrinterRow.name)
-        return self.render(template, held=session.scalars(held).all(), **values)
+        return self.render(template, 200, held=session.scalars(held).all(), **values)
 
     def render(self, template: str, status: int = 200, **values: object) -> Response:
         """Needs no database."""
@@ -89,6 +92,9 @@ class _PageRoute(APIRoute):
                 return _error_page(request, 422, explain(error.errors()))
             except UNAVAILABLE:
                 return _error_page(request, 503, "The database is unavailable or full.")
+            except Exception:
+                log.exception("The page %s failed.", request.url.path)
+                return _error_page(request, 500, "The server's log has the cause.")
 
         return handle_for_people
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from sqlalchemy import func, select
@@ -67,10 +68,10 @@ def _learning_curve(session: Session, campaign: CampaignRow) -> Chart:
         .where(episode.campaign_id == campaign.id)
         .order_by(episode.number)
     )
-    rows = [tuple(row) for row in session.connection().execute(query)]
+    rows: list[tuple[Any, ...]] = [tuple(row) for row in session.connection().execute(query)]
     few_shapes = len({shape for _, _, shape, *_ in rows if shape}) <= len(_LOOKS)
     groups: dict[str, list[tuple[int, float]]] = defaultdict(list, {arm: [] for arm in ARMS.values()})
-    left_out = []
+    left_out: list[tuple[int, float]] = []
     for number, role, shape, _, error_mm, excluded in rows:
         if error_mm is not None and role != Role.CHECK:
             label = ARMS.get(role) or (shape if shape and few_shapes else "prints")

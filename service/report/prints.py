@@ -71,12 +71,12 @@ def shown(session: Session, caption: str, episode: EpisodeRow) -> Print:
     )
 
 
-def _good() -> Select[tuple[EpisodeRow]]:
+def _good() -> Select[EpisodeRow]:
     scored = select(EpisodeRow).filter_by(state=EpisodeState.SCORED, excluded=None)
     return scored.where(EpisodeRow.role != Role.CHECK)
 
 
-def _first(session: Session, query: Select[tuple[EpisodeRow]]) -> EpisodeRow | None:
+def _first(session: Session, query: Select[EpisodeRow]) -> EpisodeRow | None:
     return session.scalar(query.order_by(EpisodeRow.id).limit(1))
 
 

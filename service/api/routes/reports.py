@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Response
 
@@ -17,7 +17,9 @@ from service.storage.tables import EpisodeRow
 router = APIRouter(tags=["reports"], dependencies=[VIEWER])
 
 Format = Annotated[Literal["svg", "csv"], Path(description="The drawing, or the numbers behind it.")]
-_PLOT = gives("image/svg+xml") | {"responses": {200: {"content": {"image/svg+xml": {}, "text/csv": {}}}}}
+_PLOT: dict[str, Any] = gives("image/svg+xml") | {
+    "responses": {200: {"content": {"image/svg+xml": {}, "text/csv": {}}}}
+}
 
 
 @router.get("/campaigns/{campaign_id}/report", **gives("text/html"))

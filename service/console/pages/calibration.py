@@ -40,13 +40,13 @@ def calibration(lab: TheLab, screen: SignedIn, printer: str | None = None) -> Re
                 kind: session.scalar(_last_done(name).filter_by(kind=kind))
                 for kind in ("doctor", "print_line", "rehearse")
             },
-            board=Board(),
+            board=Board.model_validate({}),
             shapes=offered_shapes(session),
             history=session.scalars(steps.limit(_HISTORY)).all(),
         )
 
 
-def _last_done(printer: str) -> Select[tuple[CommandRow]]:
+def _last_done(printer: str) -> Select[CommandRow]:
     done = select(CommandRow).filter_by(printer=printer, state=CommandState.DONE)
     return done.order_by(CommandRow.id.desc()).limit(1)
 

@@ -32,7 +32,7 @@ def printer_card(lab: Lab, session: Session, name: str) -> PrinterCard:
     return PrinterCard(view, queue_of(session, name, _RECENT), photo, view.hold in MOTION_HOLDS)
 
 
-def recent(session: Session, events: Select[tuple[EventRow]]) -> list[EventRow]:
+def recent(session: Session, events: Select[EventRow]) -> list[EventRow]:
     worth_reading = events.where(EventRow.kind.not_in(_TOO_FINE))
     return list(session.scalars(worth_reading.order_by(EventRow.id.desc()).limit(_RECENT)))
 

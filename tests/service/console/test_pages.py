@@ -137,16 +137,20 @@ def test_an_error_page_names_the_cause_and_keeps_the_stop(make_lab, api, address
     assert not shown.all("marquee")
 
 
-def test_the_stop_is_still_offered_while_the_database_is_down(make_lab, api, monkeypatch):
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [(OperationalError("SELECT", {}, OSError("gone")), 503), (KeyError("unforeseen"), 500)],
+)
+def test_the_stop_is_still_offered_when_a_page_cannot_be_made(make_lab, api, monkeypatch, error, status):
     lab = make_lab()
     client = api(lab)
     client.cookies["beadloop"] = client.headers.pop("Authorization").split()[1]
 
     def refuse(*_):
-        raise OperationalError("SELECT", {}, OSError("gone"))
+        raise error
 
     monkeypatch.setattr(type(lab.db), "read", refuse)
-    assert page(client, "/", 503).all("button", id="stop")
+    assert page(client, "/", status).all("button", id="stop")
 
 
 def test_each_hold_has_a_form_that_asks_for_what_it_needs(make_lab, api):
