@@ -55,11 +55,12 @@ def list_materials(session: Session, name: str | None = None) -> list[Material]:
     """Every episode leaves a model, so this skips along the index from each latest one to the next."""
     keys = (ModelRow.material, ModelRow.planner, ModelRow.setup_id)
     last = select(ModelRow).order_by(*(key.desc() for key in keys), ModelRow.id.desc()).limit(1)
-    last = last if name is None else last.where(ModelRow.material == name)
-    models, model = [], session.scalar(last)
-    while model:
+    models, model = [], session.scalar(last if name is None else last.where(ModelRow.material <= name))
+    while model and name in (None, model.material):
         models.append(model)
-        model = session.scalar(last.where(tuple_(*keys) < (model.material, model.planner, model.setup_id)))
+        # With `<`, SQLite walks through all the equal entries.
+        earlier = tuple_(*keys) <= (model.material, model.planner, model.setup_id - 1)
+        model = session.scalar(last.where(earlier))
     return [material_of(session, model) for model in sorted(models, key=lambda one: (one.material, -one.id))]
 
 
