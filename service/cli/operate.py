@@ -36,16 +36,19 @@ def confirm(
 
 def stop(config: ConfigOption = None, printer: PrinterOption = None) -> None:
     """Emergency stop. Starting a command takes a moment: the printer's own switch is quicker."""
-    from service.lab.lab import Lab
-    from service.lab.stops import emergency_stop
+    from service.lab.stop_files import file_stop
     from service.settings import load_settings
-    from service.storage.database import Database
 
     settings = load_settings(config)
+    printer = settings.choose_printer(printer)
+    filed = file_stop(settings, printer)  # before the slow imports
+
+    from service.lab.lab import Lab
+    from service.lab.stops import emergency_stop
+    from service.storage.database import Database
+
     # The lab is not opened, since that needs a database that works.
-    report = emergency_stop(
-        Lab(settings, Database(settings.database_url)), settings.choose_printer(printer), TERMINAL
-    )
+    report = emergency_stop(Lab(settings, Database(settings.database_url)), printer, TERMINAL, filed)
     say(
         "Stopped." if report.acknowledged else "No worker answered. If the printer moves, use its own switch."
     )

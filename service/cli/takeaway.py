@@ -55,23 +55,25 @@ def gcode(
     as_json: JsonOption = False,
 ) -> None:
     """Write compensated G-code for a learned material. Nothing is printed."""
-    from service.lab.requests import GcodeRequest
-    from service.lab.takeaway import PredictedSegment, takeaway
     from service.lab.thinker import Thinker
-    from service.tables import write_csv
 
-    lab, printer = lab_and_printer(config, printer)
-    shape_id = stored_drawing(lab, drawing, read_options(size_mm, units, layer, stroke_widths))
-    request = GcodeRequest(
-        printer=printer,
-        shape_id=shape_id,
-        material=material,
-        width_mm=width_mm,
-        speed_mm_s=speed_mm_s,
-        standoff_mm=standoff_mm,
-        planner=planner,
-    )
     with closing(Thinker()) as thinker:
+        # Imports are most of this command's time, so both processes do theirs at once.
+        thinker.preload("service.lab.takeaway", "optimizer.flow.planner")
+        from service.lab.requests import GcodeRequest
+        from service.lab.takeaway import PredictedSegment, takeaway
+        from service.tables import write_csv
+
+        lab, printer = lab_and_printer(config, printer)
+        request = GcodeRequest(
+            printer=printer,
+            shape_id=stored_drawing(lab, drawing, read_options(size_mm, units, layer, stroke_widths)),
+            material=material,
+            width_mm=width_mm,
+            speed_mm_s=speed_mm_s,
+            standoff_mm=standoff_mm,
+            planner=planner,
+        )
         made = takeaway(lab, request, thinker)
     if output:
         output.write_bytes(made.gcode.encode())

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+import vision
 from service.errors import ConflictError, NotFoundError
 from service.lab.events import record
 from service.lab.lab import SOFTWARE_VERSION, Lab
@@ -12,7 +13,7 @@ from service.settings import Point
 from service.storage.database import get, put_blob, read_blob
 from service.storage.states import EpisodeState
 from service.storage.tables import EpisodeRow, PhotoRow, ScoringRow
-from vision import Scoring, View, decode_photo, draw_overlay, draw_photo, encode_jpeg, score
+from vision import Scoring, View, decode_photo, draw_overlay, draw_photo, encode_jpeg
 
 MIN_SEEN = 0.25  # of the segments; a print seen less than this is not measured at all
 NO_INK = "No ink was seen, so the tip may have been clogged."
@@ -93,7 +94,7 @@ def rescore(lab: Lab, episode_id: int, actor: str) -> None:
         episode = get(session, EpisodeRow, episode_id)
         views = stored_views(session, episode, with_empty=True)
         track = PrintRecord.from_data(episode.record).track
-    scoring = score(views, track)
+    scoring = vision.score(views, track)
     if scoring.seen_fraction < MIN_SEEN:
         raise ConflictError(
             f"Only {scoring.seen_fraction:.0%} of episode {episode_id} can be seen in its photos."

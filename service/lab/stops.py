@@ -6,8 +6,6 @@ A command row reaches a worker anywhere. The worker renames the file, or marks t
 
 import time
 from contextlib import suppress
-from pathlib import Path
-from uuid import uuid4
 
 from pydantic import BaseModel
 from sqlalchemy import select
@@ -16,12 +14,12 @@ from service.lab.events import record
 from service.lab.holds import hold
 from service.lab.lab import Lab
 from service.lab.queue import locked_printer
+from service.lab.stop_files import ACKNOWLEDGED, StopFile, file_stop
 from service.storage.database import UNAVAILABLE
 from service.storage.states import CommandState, Hold
 from service.storage.tables import CommandRow
 
 STOP = "emergency_stop"
-REQUESTED, ACKNOWLEDGED = ".stop", ".sent"
 _PATIENCE_S = 1.0
 
 
@@ -32,19 +30,9 @@ class StopReport(BaseModel):
     """Nothing will move until an operator confirms."""
 
 
-def stop_folder(lab: Lab, printer: str) -> Path:
-    return lab.settings.data_dir / "stops" / printer
-
-
-def emergency_stop(lab: Lab, printer: str, actor: str) -> StopReport:
-    lab.settings.printer(printer)
-    key = uuid4().hex
-    file = stop_folder(lab, printer) / f"{key}{REQUESTED}"
-    filed = stored = acknowledged = False
-    with suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch()  # empty, so that a full disk is no obstacle
-        filed = True
+def emergency_stop(lab: Lab, printer: str, actor: str, filed: StopFile | None = None) -> StopReport:
+    filed = filed or file_stop(lab.settings, printer)
+    file, key, stored = filed.path, filed.path.stem, False
     with suppress(*UNAVAILABLE):
         latch_stop(lab, printer, key, actor)
         stored = True
@@ -62,7 +50,7 @@ def emergency_stop(lab: Lab, printer: str, actor: str) -> StopReport:
                 latch_stop(lab, printer, key, actor, sent=True)
             file.unlink(missing_ok=True)
             file.with_suffix(ACKNOWLEDGED).unlink(missing_ok=True)
-    return StopReport(acknowledged=acknowledged, latched=stored or filed)
+    return StopReport(acknowledged=acknowledged, latched=stored or filed.written)
 
 
 def latch_stop(lab: Lab, printer: str, key: str, actor: str, sent: bool = False) -> None:

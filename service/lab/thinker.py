@@ -51,9 +51,10 @@ class Thinker:
         except BrokenProcessPool:  # killed, perhaps for memory that a fresh one will not need
             return self.result(self.submit(function, *arguments))
 
-    def preload(self, module: str) -> None:
-        """Has the child import something slow while the printer is busy anyway."""
-        self.submit(_load, module)
+    def preload(self, *modules: str) -> None:
+        """Has the child import something slow while this process is busy anyway."""
+        for module in modules:
+            self.submit(_load, module)
 
     def close(self) -> None:
         for end in self._lifeline:

@@ -10,8 +10,7 @@ from pydantic import BaseModel
 from drivers.gcode import LimitError, Machine, script
 from service.errors import ConflictError, InputError
 from service.settings import Point, PrinterSettings, Rectangle
-from vision import CameraModel, plan_tiles
-from vision.calibration import Lens
+from vision import CameraModel, Lens, plan_tiles
 
 _ASSUMED_SIZE_PX = (1920, 1080)  # only for estimates, until the camera has been seen
 _PRIME_SHARE = 0.5  # of the plunger's top speed

@@ -10,7 +10,8 @@ from sqlalchemy import Executable, Text, cast, select, union_all, update
 
 from service.lab.events import WORKER
 from service.lab.lab import Lab
-from service.lab.stops import ACKNOWLEDGED, REQUESTED, STOP, latch_stop, stop_folder
+from service.lab.stop_files import ACKNOWLEDGED, REQUESTED, stop_folder
+from service.lab.stops import STOP, latch_stop
 from service.printer.printer import Printer
 from service.storage.database import UNAVAILABLE
 from service.storage.states import CampaignState, CommandState
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 class Watcher:
     def __init__(self, lab: Lab, name: str, printer: Printer, worker_id: str) -> None:
         self._lab, self._name, self._printer, self._worker_id = lab, name, printer, worker_id
-        self._folder = stop_folder(lab, name)
+        self._folder = stop_folder(lab.settings, name)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []

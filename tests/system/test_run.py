@@ -110,6 +110,13 @@ def test_a_run_that_needs_an_operator_exits_and_can_be_resumed(tmp_path):
     assert (result["id"], len(result["episodes"])) == (1, 2)
 
 
+def test_stop_reaches_the_worker_and_is_latched(make_lab, start_worker, tmp_path):
+    lab = make_lab()
+    station = start_worker(lab)
+    done = beadloop("stop", cwd=tmp_path)
+    assert (done.returncode, station.printer.stops, printer_row(lab).hold) == (0, 1, "emergency_stop")
+
+
 def test_bad_input_gets_one_line_and_nothing_moves(tmp_path):
     (tmp_path / "broken.svg").write_text("<svg")
     with virtual_printer(tmp_path) as config:
