@@ -37,7 +37,8 @@ def ask(lab: Lab, thinker: Thinker, study_id: int, count: int, actor: str) -> li
             check_room(len(trials), count)
             if len(pending) + count > MAX_PENDING:
                 raise ConflictError(
-                    f"At most {MAX_PENDING} trials may be pending, and {len(pending)} are. Tell or cancel some."
+                    f"At most {MAX_PENDING} trials may be pending, and {len(pending)} are. "
+                    "Tell or cancel some."
                 )
             waiting = [trial.inputs for trial in pending]
             chosen = thinker.think(fitting.choose, design, _runs(trials), waiting, count)

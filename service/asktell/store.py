@@ -55,7 +55,8 @@ def counts_of(session: Session, study_id: int) -> dict[TrialState, int]:
 def check_room(present: int, added: int) -> None:
     if present + added > MAX_TRIALS:
         raise ConflictError(
-            f"A study holds at most {MAX_TRIALS:,} trials. This one has {present:,}, and {added:,} are too many more."
+            f"A study holds at most {MAX_TRIALS:,} trials. "
+            f"This one has {present:,}, and {added:,} are too many more."
         )
 
 
@@ -69,7 +70,8 @@ def checked_inputs(design: StudyRequest, inputs: dict[str, float]) -> Json:
             raise InputError(f"{each.name!r} is on a log scale, so it must be above 0, not {value:g}.")
         if not each.low - reach <= value <= each.high + reach:
             raise InputError(
-                f"{each.name!r} is {value:g}, far outside its range of {each.low:g} to {each.high:g}. Check its unit."
+                f"{each.name!r} is {value:g}, far outside its range of {each.low:g} to {each.high:g}. "
+                "Check its unit."
             )
     return {name: inputs[name] for name in design.input_names}
 

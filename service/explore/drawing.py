@@ -15,7 +15,8 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 from service.explore.window import SURE, Panel, Regime, Setting, Window
 
 # Tints of Okabe and Ito's orange, green and blue.
-_FILLS = {Regime.BROKEN: "#f5cf80", Regime.CLEAN: "#d3f0e5", Regime.POOLED: "#8fc1e0"}
+_FILLS = {Regime.BROKEN: "#f5cf80", Regime.CLEAN: "#cdeee1", Regime.POOLED: "#8fc1e0"}
+_PROBABLY_CLEAN = "#ebf8f3"
 _HATCHES = {Regime.BROKEN: "//", Regime.CLEAN: "", Regime.POOLED: "\\\\"}
 _MEANINGS = {
     Regime.BROKEN: "broken: the bead falls as drops",
@@ -51,7 +52,7 @@ def map_figure(window: Window) -> Figure:
             for r in Regime
         ),
         *(Line2D([], [], marker=_MARKERS[r], label=f"a test line that was {r}", **_DOT) for r in Regime),
-        Patch(facecolor="white", edgecolor="grey", label="probably clean"),
+        Patch(facecolor=_PROBABLY_CLEAN, edgecolor="grey", label="probably clean"),
         Line2D([], [], color="black", linestyle="--", label=f"beads {window.width_mm:g} mm wide"),
         Line2D([], [], label="the fastest of those", **_STAR),
     ]
@@ -63,12 +64,13 @@ def _draw_panel(axes: Axes, window: Window, panel: Panel) -> None:
     columns, chances, width_mm = np.array(panel.columns), panel.chances(), np.array(panel.width_mm)
     if len(columns) == 1:  # only the flow varied, so it is drawn as a band
         columns, chances, width_mm = columns * (0.9, 1.1), chances.repeat(2, 1), width_mm.repeat(2, 1)
+    axes.set_facecolor(_PROBABLY_CLEAN)
     for regime, lead in _leads(gaussian_filter(chances, _SMOOTHING, mode="nearest", axes=(0, 1))).items():
         if lead.max() > 0:
             region = axes.contourf(
                 columns, panel.flows, lead, [0, 2], colors=[_FILLS[regime]], hatches=[_HATCHES[regime]]
             )
-            region.set(edgecolor="grey", linewidth=0.6)
+            region.set(edgecolor="grey", linewidth=0 if regime == Regime.CLEAN else 0.8)
             _name_region(axes, regime, lead > 0)
     width_mm = np.ma.masked_where(chances.argmax(axis=2) != 1, width_mm)
     if width_mm.count() and width_mm.min() < window.width_mm < width_mm.max():
@@ -78,7 +80,7 @@ def _draw_panel(axes: Axes, window: Window, panel: Panel) -> None:
         lines = [line for line in window.lines if line.regime == regime and _shows(window, panel, line)]
         across = [getattr(line, panel.across) for line in lines]
         axes.plot(across, [line.delivered_flow for line in lines], marker=_MARKERS[regime], **_DOT)
-    if (best := window.fastest) and _shows(window, panel, best):
+    if (best := window.fastest) and getattr(best, _held(panel)) == panel.held_at:
         axes.plot(getattr(best, panel.across), best.flow, clip_on=False, zorder=5, **_STAR)
 
     axes.set(xscale="log", yscale="log", xlim=columns[[0, -1]], ylim=(panel.flows[0], panel.flows[-1]))

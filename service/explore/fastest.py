@@ -25,8 +25,9 @@ def fastest(known: Map) -> tuple[Recommendation | None, Recommendation | None]:
         return None, None
     settings = _of_wanted_width(known)
     width_mm, chance = known.width_mm(settings), known.chances(settings)[:, 1]
-    good = np.flatnonzero((chance >= SURE) & (np.abs(width_mm / space.width_mm - 1) <= _WIDTH_TOLERANCE))
-    if not len(good):
+    on_target = np.abs(width_mm / space.width_mm - 1) <= _WIDTH_TOLERANCE
+    good = np.flatnonzero((chance >= SURE) & on_target).tolist()
+    if not good:
         return None, None
     ratios = clean / settings[:, None]
     tried = ((ratios >= _VOUCHES[0]) & (ratios <= _VOUCHES[1])).all(axis=2).any(axis=1)

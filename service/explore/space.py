@@ -16,7 +16,7 @@ def area_mm2(width_mm: Floats | float, standoff_mm: Floats) -> Floats:
 
 
 def steps(ends: Floats | Range, count: int) -> list[float]:
-    values = np.geomspace(*ends, count)
+    values = np.geomspace(ends[0], ends[1], count)
     values[1:-1] = values[1:-1].round(3).clip(*ends)
     return np.unique(values).tolist()
 

@@ -33,7 +33,8 @@ def _window(known: Map, lines: list[Line], best: Recommendation | None) -> Windo
     standoff_mm = best.standoff_mm if best else np.clip(space.own_standoff_mm, *space.standoff_mm)
     panels = []
     if space.varies[STANDOFF] or not space.varies[SPEED]:
-        panels += [_panel(known, STANDOFF, speed_mm_s) for speed_mm_s in steps(space.speed_mm_s, 3)]
+        thirds = space.at(np.array([[1], [3], [5]]) / 6)  # their middles, with lines on both sides
+        panels += [_panel(known, STANDOFF, speed_mm_s) for speed_mm_s in np.unique(thirds[:, SPEED])]
     if space.varies[SPEED]:
         panels.append(_panel(known, SPEED, standoff_mm))
     counts = Counter(line.regime for line in lines)
