@@ -40,7 +40,7 @@ def read(frames: Sequence[Frame], stations: Stations, pose: Pose, look: Look) ->
     usual = (wide > 0.5) & (wide <= _WIDE)
     usual = usual if usual.mean() > 0.1 else wide > 0.5
     hollow = median(near.hollow[usual]) if usual.any() else 0.0
-    edges[(wide > _WIDE) & (near.hollow > hollow + 0.2)] = np.nan
+    edges[(wide > 0.5) & (near.hollow > hollow + np.where(wide > _WIDE, 0.2, 0.7))] = np.nan
     bare = near.bare & np.isnan(edges).any(axis=1)
     if hollow > CLEAR:
         bare &= near.flat

@@ -26,10 +26,10 @@ class Board(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    columns: int = Field(11, ge=3, le=30)
-    rows: int = Field(9, ge=3, le=30)
-    square_mm: float = Field(6.0, ge=1, le=100)
-    marker_mm: float = Field(4.5, gt=0)
+    columns: int = Field(default=11, ge=3, le=30)
+    rows: int = Field(default=9, ge=3, le=30)
+    square_mm: float = Field(default=6.0, ge=1, le=100)
+    marker_mm: float = Field(default=4.5, gt=0)
     dictionary: str = "DICT_4X4_100"
 
     @model_validator(mode="after")
