@@ -11,7 +11,7 @@ from benchmarks.reporting import print_table, print_target
 from vision import score
 from vision.calibration import CalibrationError, calibrate_bed
 
-FIRST_SEED = 100_000  # tests and development use lower seeds
+FIRST_SEED = 2_000_000  # tests and development use lower seeds
 BEADS_PX = (8, 12, 20, 40, 80, 200)
 WRONG = 0.25  # of the target width
 
