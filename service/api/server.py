@@ -1,5 +1,6 @@
 """`beadloop serve`: the web application, with a worker process for each local printer."""
 
+import gc
 import os
 import socket
 from types import FrameType
@@ -46,5 +47,6 @@ def serve(lab: Lab, host: str, port: int) -> None:
                     f"Sign in with this link, which is shown only once: {address}/sign-in#token={token}",
                     flush=True,
                 )
+        gc.freeze()  # a full collection over all that was imported would hold up an emergency stop
         config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
         Server(config).run([listener])

@@ -1,5 +1,6 @@
 """Where a worker lives: in a thread of a command, in a process of its own, or under a server."""
 
+import gc
 import logging
 import multiprocessing
 import signal
@@ -50,6 +51,7 @@ def run_worker(settings: LabSettings, name: str, server: Connection | None = Non
         signal.signal(number, lambda *_: threading.Thread(target=worker.close).start())
     if server:
         threading.Thread(target=_follow, args=(server, worker), daemon=True).start()
+    gc.freeze()  # a full collection over all that was imported would hold up an emergency stop
     worker.run()
 
 
