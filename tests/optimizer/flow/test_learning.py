@@ -42,6 +42,12 @@ def test_coarse_motor_steps_are_planned_for(name):
     assert steps == pytest.approx(steps.round())
 
 
+def test_a_head_that_does_not_slow_at_corners_as_its_settings_say_is_learned():
+    turns = np.where(np.arange(40) % 5 == 4, 2.0, 0.0)
+    path = replace(STEPS, turn_rad=turns, acceleration_mm_s2=200.0)  # the plant heeds neither
+    assert trained(path=path, blob=0.0)[1][2] < nominal_error_mm("yield stress") / 10
+
+
 def test_the_first_print_varies_the_flow_about_nominal_by_its_seed():
     first, again, other = (FlowPlanner().plan(None, STEPS, PLUNGER, seed) for seed in (1, 1, 2))
     ratio = first.actions.volume_ul / nominal_actions(STEPS).volume_ul
