@@ -126,7 +126,7 @@ def _features(site: Site) -> dict[str, dict[str, Call]]:
             "console": lambda: (upload(), site.get(f"/pieces/shapes/{site.shape_id}")()),
         },
         "dry run of 50 prints": {
-            "Python": lambda: dry_run(lab, CampaignRequest(**campaign)),
+            "Python": lambda: dry_run(lab, CampaignRequest.model_validate(campaign)),
             "CLI": site.command("run drawing.svg --material gel --episodes 50 --dry-run"),
             "REST": site.post("/api/campaigns/dry-run", json=campaign),
             "console": site.post("/pieces/dry-run", json=campaign),

@@ -1,4 +1,4 @@
-"""Runs the manual. `sh` blocks need nothing, `bash` ones a server, and `console` ones more than a test has."""
+"""Runs the manual: `sh` blocks as they are, `bash` ones against a server. `console` ones are only shown."""
 
 import os
 import subprocess
