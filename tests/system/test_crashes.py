@@ -29,7 +29,7 @@ def test_kills_lose_nothing_and_move_nothing(tmp_path):
         assert judge(lab, strokes, scores).lost == 1
 
 
-def test_a_worker_outlasts_postgres_and_its_result_outlasts_the_worker(tmp_path, needs):
+def test_postgres_goes_away_twice_and_the_worker_is_killed_the_second_time(tmp_path, needs):
     needs(postgres_programs(), "PostgreSQL")
     with Cluster() as cluster, ordeal(tmp_path, seed=1, database=cluster.new_database()) as trial:
         worker = trial.site.worker()

@@ -1,5 +1,13 @@
 from sqlalchemy import event, text
 
+from service.lab.episodes import current_scoring, photos_of
+from service.lab.outcomes import Outcome
+from service.storage.database import read_blob
+from service.storage.states import EpisodeState
+from service.storage.tables import EpisodeRow
+from service.worker.hosts import worker_thread
+from service.worker.spool import Spool
+from service.worker.worker import Worker
 from tests.support.labs import episode_rows, queue_campaign, settled, until
 
 
@@ -31,3 +39,22 @@ def test_the_printer_stands_still_while_there_is_no_room_for_a_print(make_lab, s
     assert (firmware.history, episode_rows(lab, campaign)) == (heard, [])
     limit["pages"] = 1_000_000
     assert settled(lab, campaign).state == "completed"
+
+
+def test_a_result_that_a_dead_worker_could_not_store_is_stored_by_the_next(make_lab):
+    lab = make_lab()
+    with worker_thread(Worker(lab, "sim")):
+        settled(lab, queue_campaign(lab, episodes=1))
+    with lab.db.write() as session:
+        episode = session.get_one(EpisodeRow, 1)
+        scoring, photos = current_scoring(session, episode), [((1, 2), bytes(range(256)))]
+        episode.state, episode.error_mm = EpisodeState.PRINTING, None
+    outcome = Outcome(episode_id=1, gcode=episode.gcode, completed=True, photos=photos, scoring=scoring)
+    event.listen(lab.db.engine, "checkout", lambda connection, *_: connection.execute("PRAGMA query_only=ON"))
+    Spool(lab, "sim").store(outcome)
+    assert episode_rows(lab, 1)[0].state == "printing"
+
+    with worker_thread(Worker(again := make_lab(), "sim")), again.db.read() as session:
+        episode = session.get_one(EpisodeRow, 1)
+        assert (episode.state, episode.error_mm) == ("scored", scoring.error_mm)
+        assert read_blob(session, photos_of(session, episode, empty=False)[-1].blob) == bytes(range(256))
