@@ -15,6 +15,9 @@ from optimizer.treed.mcmc.tree import stump
 BURN_IN_STAGES = 6
 STUCK_BEHIND = 10.0  # in mean log posterior, behind the best chain
 FEWEST_EARLY_ROWS = 250
+# With many rows the tree's shape settles during burn-in, yet moves on it, each of which factorises several
+# leaves, would take most of the time. So most rounds then only slide the cuts between their rows.
+MANY_ROWS, SETTLED_TREE_EVERY = 500, 4
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,18 @@ class Chain:
         self.state, self.prior, self.rng = start, prior, rng
         self.tally = np.zeros((len(MOVES), 2), np.int64)
 
-    def step(self, data: Data, rounds: int) -> Draw:
+    def step(self, data: Data, rounds: int, tree_every: int = 1) -> Draw:
         seed = int(self.rng.integers(2**32))
         tree, shared = self.state.tree, self.state.shared
-        self.state = Draw(*run_rounds(tree, shared, data, self.prior, rounds, seed, self.tally))
+        self.state = Draw(*run_rounds(tree, shared, data, self.prior, rounds, tree_every, seed, self.tally))
         if len(tree.nodes) > 1 and not math.isfinite(self.state.log_posterior):
             self.state = Draw.first(len(data.x), self.prior)  # a warm start that does not suit these rows
-            return self.step(data, rounds)
+            return self.step(data, rounds, tree_every)
         return self.state
+
+
+def _settled_tree_every(data: Data) -> int:
+    return SETTLED_TREE_EVERY if len(data.y) > MANY_ROWS else 1
 
 
 def burn_in(
@@ -57,10 +64,10 @@ def burn_in(
     for stage in range(BURN_IN_STAGES):
         rows = shuffled[: max(FEWEST_EARLY_ROWS, n >> max(3 - stage, 0))] if cold else shuffled
         part = data if len(rows) == n else prepare(data.x.T[rows], data.y[rows])
-        levels = []
+        levels, tree_every = [], _settled_tree_every(data) if stage == BURN_IN_STAGES - 1 else 1
         for chain in chains:
             chain.state = chain.state.unrouted()
-            levels.append(np.mean([chain.step(part, block).log_posterior for _ in range(4)][1:]))
+            levels.append(np.mean([chain.step(part, block, tree_every).log_posterior for _ in range(4)][1:]))
             tick(rounds / BURN_IN_STAGES)
         # Not after the last stage, so that a rescued chain has time to part from its leader.
         if part is data and 0 < stage < BURN_IN_STAGES - 1:
@@ -74,7 +81,7 @@ def sample(chain: Chain, data: Data, draws: int, thin: int, tick: Callable) -> l
     chain.tally[:] = 0
     kept = []
     for _ in range(draws):
-        kept.append(chain.step(data, thin))
+        kept.append(chain.step(data, thin, _settled_tree_every(data)))
         tick(thin)
     return kept
 

@@ -24,19 +24,21 @@ def _decay(distance: float) -> float:
 
 @vectorised
 def fill_row(out: np.ndarray, x: np.ndarray, point: np.ndarray, ranges: np.ndarray, power: float) -> None:
-    """The correlation of a point (d,) with the first len(out) columns of x (d, n)."""
+    """The correlation of a point (d,) with the last len(out) columns of x (d, n)."""
+    first = x.shape[1] - len(out)
     for j in range(len(out)):
         out[j] = 0.0
     for column in range(len(x)):
         weight, here = 1 / ranges[column], point[column]
         if weight == 0:
             continue
+        others = x[column][first:]
         if power == 2:
             for j in range(len(out)):
-                out[j] += weight * (x[column, j] - here) * (x[column, j] - here)
+                out[j] += weight * (others[j] - here) * (others[j] - here)
         else:
             for j in range(len(out)):
-                out[j] += weight * abs(x[column, j] - here) ** power
+                out[j] += weight * abs(others[j] - here) ** power
     for j in range(len(out)):
         out[j] = _decay(out[j])
 

@@ -44,7 +44,7 @@ def summarise(tree: Tree, leaf: int, data: Data, prior: Prior) -> None:
         for i in range(n):
             for j in range(d):
                 point[j] = x[j, i]
-            fill_row(factor[i][:i], x, point, kernel, prior.power)
+            fill_row(factor[i][i + 1 :], x, point, kernel, prior.power)
             factor[i, i] = diagonal
         tree.nodes[leaf].log_det = cholesky(factor)
         for j in range(d + 2):

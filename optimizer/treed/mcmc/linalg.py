@@ -1,4 +1,7 @@
-"""Dense linear algebra, in place and without exceptions. Cholesky factors are lower triangles."""
+"""Dense linear algebra, in place and without exceptions.
+
+A Cholesky factor L is stored transposed. That is Fortran's lower triangle, which LAPACK factorises faster.
+"""
 
 import math
 
@@ -14,7 +17,7 @@ llvmlite.binding.add_symbol(
     "treed_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
 )
 _dpotrf = types.ExternalFunction("treed_dpotrf", types.void(*[types.uintp] * 5))
-_FORTRAN_UPPER = ord("U")
+_FORTRAN_LOWER = ord("L")
 
 
 @compiled
@@ -22,11 +25,11 @@ def cholesky(matrix: np.ndarray) -> float:
     """Overwrites the matrix with its factor. Gives its log determinant, or NaN if it has no factor."""
     triangle = np.empty(1, np.uint8)
     size_and_status = np.empty(2, np.int32)
-    triangle[0], size_and_status[0] = _FORTRAN_UPPER, len(matrix)
+    triangle[0], size_and_status[0] = _FORTRAN_LOWER, len(matrix)
     size = size_and_status.ctypes.data
     _dpotrf(triangle.ctypes.data, size, matrix.ctypes.data, size, size + np.uintp(4))
     # Reading both arrays here also keeps Numba from freeing them before the call.
-    if size_and_status[1] != 0 or triangle[0] != _FORTRAN_UPPER:
+    if size_and_status[1] != 0 or triangle[0] != _FORTRAN_LOWER:
         return math.nan
     log_det = 0.0
     for i in range(len(matrix)):
@@ -45,10 +48,9 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
 @vectorised
 def solve_lower(factor: np.ndarray, vector: np.ndarray) -> None:
     for i in range(len(factor)):
-        known = 0.0
-        for j in range(i):
-            known += factor[i, j] * vector[j]
-        vector[i] = (vector[i] - known) / factor[i, i]
+        solved = vector[i] = vector[i] / factor[i, i]
+        for j in range(np.uintp(i + 1), np.uintp(len(factor))):  # only unsigned indices give SIMD here
+            vector[j] -= factor[i, j] * solved
 
 
 @compiled
@@ -56,7 +58,7 @@ def solve_upper(factor: np.ndarray, vector: np.ndarray) -> None:
     for i in range(len(factor) - 1, -1, -1):
         vector[i] /= factor[i, i]
         for j in range(i):
-            vector[j] -= factor[i, j] * vector[i]
+            vector[j] -= factor[j, i] * vector[i]
 
 
 @compiled

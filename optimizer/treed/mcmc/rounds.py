@@ -1,6 +1,8 @@
 """The sampler's main loop."""
 
 import math
+import zlib
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +18,10 @@ GROW, PRUNE, CHANGE, SWAP, ROTATE, KERNEL = range(len(MOVES))
 # Grow and prune must be equally likely. A move that the tree is too small for is skipped.
 _MOVE_DECK = (GROW, GROW, PRUNE, PRUNE, CHANGE, CHANGE, CHANGE, CHANGE, SWAP, ROTATE)
 _FEWEST_NODES = (1, 3, 3, 5, 5)
+_SLIDES = 4
+# Numba renews a cached function when its own file or its signature changes, but not when its callees do.
+# A default value is part of the signature, so this one renews it when any file of the sampler changes.
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 @compiled
@@ -41,11 +47,20 @@ def _total_score(nodes: np.ndarray) -> float:
 
 @entry_point
 def run_rounds(
-    tree: Tree, shared: Shared, data: Data, prior: Prior, rounds: int, seed: int, tally: np.ndarray
+    tree: Tree,
+    shared: Shared,
+    data: Data,
+    prior: Prior,
+    rounds: int,
+    tree_every: int,
+    seed: int,
+    tally: np.ndarray,
+    _sources: int = _SOURCES,
 ) -> tuple[Tree, Shared, float]:
     """Gives the new state and its log posterior, and adds (proposed, accepted) to tally (moves, 2).
 
     A round is some kernel proposals for each leaf, two tree moves, and a Gibbs sweep of the hierarchy.
+    In all but one round of tree_every, cuts only slide between their rows, which needs no factorisation.
     A tree with no rows yet is first fitted to the data, or given back with -inf if the prior rules it out.
     """
     np.random.seed(seed)
@@ -61,13 +76,14 @@ def run_rounds(
                 summarise(tree, leaf, data, prior)
                 score(tree, leaf, shared, data.likelihood, unrouted)
 
-    for _ in range(rounds):
+    for done in range(rounds):
         for leaf in range(len(tree.nodes)):
             if tree.nodes[leaf].column == LEAF:
                 for _ in range(1 + d // 4):
                     tree = _kernel_move(tree, leaf, shared, data, prior, tally)
-        for _ in range(2 if prior.split_a > 0 else 0):
-            tree = _tree_move(tree, shared, data, prior, tally)
+        slide = done % tree_every > 0
+        for _ in range(0 if prior.split_a == 0 else _SLIDES if slide else 2):
+            tree = _tree_move(tree, shared, data, prior, slide, tally)
         shared = draw_hierarchy(tree, shared, data.likelihood)
         for leaf in range(len(tree.nodes)):
             if tree.nodes[leaf].column == LEAF:
@@ -102,8 +118,8 @@ def _kernel_move(tree: Tree, leaf: int, shared: Shared, data: Data, prior: Prior
 
 
 @inlined
-def _tree_move(tree: Tree, shared: Shared, data: Data, prior: Prior, tally: np.ndarray) -> Tree:
-    move = _MOVE_DECK[int(np.random.random() * len(_MOVE_DECK))]
+def _tree_move(tree: Tree, shared: Shared, data: Data, prior: Prior, slide: bool, tally: np.ndarray) -> Tree:
+    move = CHANGE if slide else _MOVE_DECK[int(np.random.random() * len(_MOVE_DECK))]
     if len(tree.nodes) < _FEWEST_NODES[move]:
         return tree
     if move == GROW:
@@ -121,6 +137,9 @@ def _tree_move(tree: Tree, shared: Shared, data: Data, prior: Prior, tally: np.n
         stale = _stale_leaves(new, tree, source)
         for leaf in range(len(source)):
             if stale[leaf] and new.nodes[leaf].column == LEAF:
+                if slide:
+                    log_ratio = -math.inf
+                    break
                 summarise(new, leaf, data, prior)
                 score(new, leaf, shared, data.likelihood, np.bool_(False))
         log_ratio += _total_score(new.nodes) - _total_score(tree.nodes)

@@ -23,7 +23,7 @@ def run_chain(x, y, min_leaf, likelihood, draws):
     chain = Chain(Draw.first(x.shape[1], prior), prior, np.random.default_rng(0))
     data = prepare(x, y, likelihood)
     chain.step(data, 500)
-    kept = [chain.step(data, 10) for _ in range(draws)]
+    kept = [chain.step(data, 10, tree_every=1 + draw % 2) for draw in range(draws)]
     assert (chain.tally[:, 1] > 20).all(), "every kind of move must take part in the proof"
     return kept
 
