@@ -12,7 +12,7 @@ from optimizer.sampling import AdaptiveSampler
 # Each has 3,250 points. The later ones know that Mach matters most, which the sampler is not told.
 GRIDS = ((26, 25, 5), (65, 10, 5), (130, 5, 5))
 BATCH = 50
-TEST_POINTS = np.random.default_rng(0).uniform(*BOOSTER_BOUNDS.T, (4000, 3))
+TEST_POINTS = np.random.default_rng(0).uniform(BOOSTER_BOUNDS[:, 0], BOOSTER_BOUNDS[:, 1], (4000, 3))
 
 
 def error(predicted: np.ndarray) -> float:
