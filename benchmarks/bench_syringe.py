@@ -29,18 +29,15 @@ def run(full: bool) -> None:
 
 
 def _whole_syringe(full: bool) -> None:
-    pastes, syringe_ml, prints = (["gel", "clay"], 10, 290) if full else (["caulk"], 1, 32)
+    pastes, syringe_ml, prints = (["gel", "clay"], 10, 320) if full else (["caulk"], 1, 36)
     steps = (Step(shape_named("width-steps")),) * prints
-    trials = [
-        Trial(FLOW, paste_named(paste), steps, seed=0, syringe_ml=syringe_ml, unevenness_mm=unevenness_mm)
-        for unevenness_mm, paste in [*((0.02, paste) for paste in pastes), (0.0, pastes[-1])]
-    ]
+    trials = [Trial(FLOW, paste_named(paste), steps, seed=0, syringe_ml=syringe_ml) for paste in pastes]
     rows, worst = [], {}
     for trial, results in zip(trials, run_study("syringe", trials), strict=True):
         refilled = next(result for result in results if result.load)
         judged = [each for each in results[SETTLED:] if not each.bubbles and each is not refilled]
         errors_um = np.array([1000 * each.error_mm for each in judged])
-        median_um, name = np.median(errors_um), f"{trial.paste.name}, bed ±{trial.unevenness_mm:g} mm"
+        median_um, name = np.median(errors_um), trial.paste.name
         worst[name] = errors_um.max() / median_um
         over = f"{np.sum(errors_um > 2 * median_um)} of {len(judged)}"
         refill = f"{1000 * refilled.error_mm:.0f} (print {refilled.print})"

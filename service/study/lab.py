@@ -49,8 +49,8 @@ class SimulatedLab:
     job: Job
     origin_mm: Point
 
-    def __init__(self, settings: PrinterSettings, paste: Paste, unevenness_mm: float = UNEVENNESS_MM) -> None:
-        self.rig = SimRig(replace(rig_settings(settings), paste=paste, unevenness_mm=unevenness_mm))
+    def __init__(self, settings: PrinterSettings, paste: Paste) -> None:
+        self.rig = SimRig(replace(rig_settings(settings), paste=paste, unevenness_mm=UNEVENNESS_MM))
         self.printer = Printer(SimulatedHardware(settings, self.rig))
         self.printer.connect()
         self.printer.home()

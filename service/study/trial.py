@@ -10,7 +10,7 @@ from drivers.sim import Paste
 from optimizer.printing import FitError, Floats, Forecast, ModelData, Observation, Planner
 from service.lab.planners import planner_named
 from service.shapes import Shape
-from service.study.lab import UNEVENNESS_MM, SimulatedLab, study_printer
+from service.study.lab import SimulatedLab, study_printer
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class Trial:
     seed: int  # trials with one seed share their bed, cells and noise
     e_steps_per_mm: float = 1600.0
     syringe_ml: float = 10.0
-    unevenness_mm: float = UNEVENNESS_MM
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def run_trial(trial: Trial) -> list[Result]:
 def _run(trial: Trial) -> list[Result]:
     shapes = [step.shape for step in trial.steps]
     settings = study_printer(shapes, trial.e_steps_per_mm, trial.seed, trial.syringe_ml)
-    lab = SimulatedLab(settings, trial.paste, trial.unevenness_mm)
+    lab = SimulatedLab(settings, trial.paste)
     planner = trial.planner.build(lab) if trial.planner.build else planner_named(trial.planner.name)
     seeds = np.random.default_rng([3, trial.seed]).integers(2**31, size=len(trial.steps)).tolist()
     model: ModelData | None = None
