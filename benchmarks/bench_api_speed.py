@@ -108,5 +108,5 @@ def _time_ms(site: Site, route: str) -> float:
 
 def _segments(site: Site) -> int:
     with site.lab.db.read() as session:
-        episodes = session.scalar(select(func.count()).select_from(ScoringRow))
-    return int(episodes * len(site.get("/episodes/1")["segments"]))
+        episodes = session.scalars(select(func.count()).select_from(ScoringRow)).one()
+    return episodes * len(site.get("/episodes/1")["segments"])

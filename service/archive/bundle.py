@@ -7,7 +7,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from PIL import Image
 from pydantic_core import to_json
-from sqlalchemy import inspect, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from service.archive.sheets import episodes_csv, segments_csv
@@ -85,7 +85,7 @@ def _settings(lab: Lab, session: Session, campaign: CampaignRow) -> dict[str, An
     }
     for table, reference in _USED:
         used = select(reference).where(EpisodeRow.campaign_id == campaign.id)
-        rows = session.execute(select(*inspect(table).columns).where(table.id.in_(used)).order_by(table.id))
+        rows = session.execute(select(table.__table__).where(table.id.in_(used)).order_by(table.id))
         settings[table.__tablename__] = [dict(row) for row in rows.mappings()]
     return settings
 
