@@ -1,4 +1,5 @@
 import json
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,8 +13,7 @@ from tests.support.postgres import free_port
 def operations(client):
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         for method in methods:
-            names = {part: "sim" if part == "{name}" else "1" for part in path.split("/") if "{" in part}
-            yield method, "/".join(names.get(part, part) for part in path.split("/"))
+            yield method, path.format_map(defaultdict(lambda: "1", name="sim", format="svg"))
 
 
 def token_for(client, role):
@@ -39,7 +39,8 @@ def test_a_viewer_changes_nothing_but_may_stop(make_lab, api):
     allowed = {
         path for method, path in writes if client.request(method, path, headers=viewer).status_code != 403
     }
-    assert allowed == {"/api/printers/sim/emergency-stop", "/api/campaigns/dry-run", "/api/gcode"}
+    questions = {"/api/campaigns/dry-run", "/api/gcode", "/api/studies/1/predict"}
+    assert allowed == {"/api/printers/sim/emergency-stop", *questions}
     assert client.get("/api/printers", headers=viewer).json()[0]["hold"] == "emergency_stop"
 
 
