@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from optimizer.flow import parameters as p
+from optimizer.flow.changes import changed_in_one_print, changed_in_two_prints
 from optimizer.flow.dynamics import simulate
 from optimizer.flow.fitting import Fit
 from optimizer.flow.forecasting import predict_area
@@ -15,7 +16,6 @@ from optimizer.flow.timeline import build_timeline
 from optimizer.printing import FitError, Floats, Observation
 
 SURPRISE = 2.0  # a print's mean squared error in standard deviations, each counted up to 4
-BETTER = 0.6  # a change is believed if forgetting the older prints leaves this part of the error
 SCORES_OF_A_PRINT = 60
 
 
@@ -37,10 +37,15 @@ def learn_model(history: Sequence[Observation], previous: FlowModel | None) -> F
     samples = [sample for sample in samples if sample.area_mm2.any()] or samples
     fill = float(np.clip(newest.plunger.fill, 0, 1))
     fit = Fit(samples, prior_mean, fill).run(warm, search=not ancestor or len(samples) <= 2 or surprises >= 2)
+    recent = None
     if len(samples) > 2 and samples[-2].load == samples[-1].load and (surprises >= 2 or not ancestor):
-        recent = Fit(samples[-2:], prior_mean, fill).run(fit.parameters, search=True)
-        if (recent.misses() < BETTER * fit.misses()[-2:]).all():
-            fit, since_change, surprises, ancestor = recent, samples[-2].age + 1, 0, None
+        recent = changed_in_two_prints(fit, fill)
+    elif len(samples) > 2 and surprises and ancestor:
+        before = _restated(ancestor, reference)
+        before[p.LAG] += before[p.FILL_EXPONENT] * p.fill_term(fill, ancestor.fill)
+        recent = changed_in_one_print(fit, before, fill)
+    if recent:
+        fit, since_change, surprises, ancestor = recent, recent.samples[0].age + 1, 0, None
 
     segments = sum(int(np.count_nonzero(~np.isnan(each.width_mm))) for each in history)
     dry = [is_dry(each) for each in history if not np.isnan(each.width_mm).all()]
@@ -50,7 +55,7 @@ def learn_model(history: Sequence[Observation], previous: FlowModel | None) -> F
         reference=reference,
         parameters=dict(zip(p.NAMES.tolist(), fit.parameters.tolist(), strict=True)),
         root=fit.covariance_root().round(7).tolist(),
-        prior_mean=prior_mean.tolist(),
+        prior_mean=fit.prior_mean.tolist(),
         noise=fit.noise,
         residual=fit_residual(fit, ancestor.residual if ancestor else None, segments),
         fill=fill,

@@ -110,6 +110,15 @@ def test_a_changed_material_is_relearned_within_three_prints(change):
     assert errors_mm[2] < 0.025
 
 
+@pytest.mark.parametrize("store_s", [2.4, 0.27])
+def test_a_clearly_different_lag_is_believed_after_one_print(store_s):
+    campaign, _ = trained("linear", prints=5)
+    campaign.plant = replace(campaign.plant, store_s=store_s)
+    first_mm, second_mm = campaign.print(STEPS), campaign.print(STEPS)
+    assert describe(campaign.model).prints_since_change == 2
+    assert second_mm < first_mm / 4
+
+
 def test_it_follows_an_emptying_syringe_and_its_refill():
     campaign, _ = trained("linear", prints=0, store_s=1.2)
     errors_mm = []
@@ -120,6 +129,7 @@ def test_it_follows_an_emptying_syringe_and_its_refill():
     assert max(errors_mm[3:-2]) < 0.012
     assert errors_mm[-2] < 0.04
     assert errors_mm[-1] < 0.012
+    assert describe(campaign.model).prints_since_change is None
 
 
 def test_dry_prints_make_it_push_harder_until_ink_comes():
