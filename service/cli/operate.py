@@ -50,6 +50,8 @@ def stop(config: ConfigOption = None, printer: PrinterOption = None) -> None:
     # The lab is not opened, since that needs a database that works.
     report = emergency_stop(Lab(settings, Database(settings.database_url)), printer, TERMINAL, filed)
     say(
-        "Stopped." if report.acknowledged else "No worker answered. If the printer moves, use its own switch."
+        "Stopped."
+        if report.acknowledged
+        else "The stop did not reach the printer. If it moves, use its own switch."
     )
     raise typer.Exit(0 if report.acknowledged else 1)

@@ -7,7 +7,9 @@ from uuid import uuid4
 
 from service.settings import LabSettings
 
-REQUESTED, ACKNOWLEDGED = ".stop", ".sent"
+REQUESTED = ".stop"
+# The worker renames the file by whether the stop reached the printer.
+ANSWERS = {True: ".sent", False: ".unsent"}
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,7 @@ class Printer:
         self.stops = 0
         self._stops_released = 0
         self._link: Link | None = None
+        self._out_of_reach = False  # the link failed while the firmware may have had moves queued
         self._camera: Camera | None = None
         self._last_print: Photo | None = None
 
@@ -66,10 +67,12 @@ class Printer:
     def connected(self) -> bool:
         return self._link is not None
 
-    def emergency_stop(self) -> None:
+    def emergency_stop(self) -> bool:
+        """False if the printer may be moving, and M112 could not be sent."""
         self.stops += 1
         if link := self._link:
-            link.emergency_stop()
+            self._out_of_reach = not link.emergency_stop()
+        return not self._out_of_reach
 
     def release(self, stops: int) -> None:
         """Forgets that many stops. Counting keeps one that arrives meanwhile in force."""
@@ -89,7 +92,7 @@ class Printer:
         reported = {name: getattr(firmware, name, None) for name in Detected.model_fields}
         reported |= {"firmware": firmware.name, "size_px": self.profile.detected.size_px}
         self.profile = replace(self.profile, detected=Detected.model_validate(reported))
-        self.firmware = firmware
+        self.firmware, self._out_of_reach = firmware, False
         return firmware
 
     def check(self) -> None:
@@ -111,7 +114,12 @@ class Printer:
         """Sends a program and waits until its motion has ended."""
         self.parked = False
         self.over_mm = self.jogged_to_mm = self.zeroing = None
-        return self._live_link().run(program, should_abort)
+        link = self._live_link()
+        try:
+            return link.run(program, should_abort)
+        except LinkError:
+            self._out_of_reach |= not self.stopped
+            raise
 
     def jog(self, x_mm: float, y_mm: float, z_mm: float) -> None:
         """To the firmware's own coordinates. It crosses at travel height or above."""

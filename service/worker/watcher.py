@@ -10,7 +10,7 @@ from sqlalchemy import Executable, Text, cast, select, union_all, update
 
 from service.lab.events import WORKER
 from service.lab.lab import Lab
-from service.lab.stop_files import ACKNOWLEDGED, REQUESTED, stop_folder
+from service.lab.stop_files import ANSWERS, REQUESTED, stop_folder
 from service.lab.stops import STOP, latch_stop
 from service.printer.printer import Printer
 from service.storage.database import UNAVAILABLE
@@ -30,10 +30,15 @@ class Watcher:
         self._folder = stop_folder(lab.settings, name)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._closing = threading.Event()
+        self._stopping = threading.Lock()  # a stop comes by two routes, each with its thread
         self._threads: list[threading.Thread] = []
-        self._sent: set[str] = set()
-        # Stops that an earlier worker sent but could not store are still in force.
-        self._unstored = {file.stem for file in self._folder.glob(f"*{ACKNOWLEDGED}")}
+        self._reached: dict[str, bool] = {}  # by each stop's key
+        # Stops that an earlier worker answered but could not store are still in force.
+        self._unstored = {
+            file.stem: reached
+            for reached, ending in ANSWERS.items()
+            for file in self._folder.glob(f"*{ending}")
+        }
         self._running: frozenset[int] = frozenset()
         self._polled_at = 0.0
         self.news = threading.Event()  # something wants the main thread
@@ -74,23 +79,25 @@ class Watcher:
         return self._polled_at > since and campaign_id not in self._running
 
     def store_stops(self) -> None:
-        for key in list(self._unstored):
-            latch_stop(self._lab, self._name, key, WORKER, sent=True)
-            self._unstored.discard(key)
-            (self._folder / f"{key}{ACKNOWLEDGED}").unlink(missing_ok=True)
+        with self._stopping:  # a stop that the printer has counted must not be missed
+            unstored = dict(self._unstored)
+        for key, reached in unstored.items():
+            latch_stop(self._lab, self._name, key, WORKER, reached)
+            self._unstored.pop(key, None)
+            (self._folder / f"{key}{ANSWERS[reached]}").unlink(missing_ok=True)
 
-    def _stop(self, key: str) -> None:
-        if key not in self._sent:
-            self._sent.add(key)
-            self._unstored.add(key)
-            self._printer.emergency_stop()
-            self.news.set()
+    def _stop(self, key: str) -> bool:
+        with self._stopping:
+            if key not in self._reached:
+                self._reached[key] = self._unstored[key] = self._printer.emergency_stop()
+                self.news.set()
+            return self._reached[key]
 
     def _poll_files(self) -> None:
         for file in self._folder.glob(f"*{REQUESTED}"):
-            self._stop(file.stem)
+            reached = self._stop(file.stem)
             with suppress(FileNotFoundError):
-                file.replace(file.with_suffix(ACKNOWLEDGED))
+                file.replace(file.with_suffix(ANSWERS[reached]))
 
     def _poll_rows(self) -> None:
         began = time.monotonic()

@@ -79,19 +79,36 @@ def states(lab, campaign_id):
     return [episode.state for episode in episode_rows(lab, campaign_id)]
 
 
-@pytest.mark.parametrize("route", ["file and row", "row alone", "file alone"])
-def test_an_emergency_stop_is_latched_until_confirmed(
-    make_lab, database, mid_print, tmp_path, route, monkeypatch
-):
+@pytest.fixture(params=["file and row", "row alone", "file alone"])
+def stop_by_each_route(request, tmp_path, monkeypatch):
     monkeypatch.setattr("service.lab.stops._PATIENCE_S", 60)
+
+    def stop(lab):
+        caller = {
+            "file and row": lab,
+            "row alone": Lab(lab.settings.model_copy(update={"data_dir": tmp_path / "other-host"}), lab.db),
+            "file alone": Lab(lab.settings, Database(f"postgresql://nobody@127.0.0.1:{free_port()}/gone")),
+        }[request.param]
+        return emergency_stop(caller, "sim", "tester")
+
+    return stop
+
+
+def test_a_stop_after_the_link_broke_in_a_print_is_not_acknowledged(make_lab, mid_print, stop_by_each_route):
+    lab = make_lab()
+    _, tap, campaign_id = mid_print(lab)
+    tap.rig.firmware.set_faults(Faults(event="unplug", event_after_moves=1))
+    tap.go.set()
+    until(lambda: states(lab, campaign_id) == ["interrupted"])
+    report = stop_by_each_route(lab)
+    assert (report.acknowledged, report.latched) == (False, True)
+    until(lambda: printer_row(lab).hold == "emergency_stop")
+
+
+def test_an_emergency_stop_is_latched_until_confirmed(make_lab, database, mid_print, stop_by_each_route):
     lab = make_lab(database=database)
     _, tap, campaign_id = mid_print(lab, episodes=1)
-    caller = {
-        "file and row": lab,
-        "row alone": Lab(lab.settings.model_copy(update={"data_dir": tmp_path / "other-host"}), lab.db),
-        "file alone": Lab(lab.settings, Database(f"postgresql://nobody@127.0.0.1:{free_port()}/gone")),
-    }[route]
-    report = emergency_stop(caller, "sim", "tester")
+    report = stop_by_each_route(lab)
     assert (report.acknowledged, report.latched) == (True, True)
     stop = next(index for index, line in enumerate(tap.lines) if "\nM112\n" in line)
     tap.go.set()
