@@ -89,7 +89,7 @@ def _cycles(episodes: int, realtime: bool) -> Cycles:
             with lab.db.write() as session:
                 shape_id = store_shape(session, load_shape("width-steps")).id
             options = {"shape_id": shape_id, "material": "caulk", "planner": "flow", "episodes": episodes}
-            campaign = settled(lab, queue_campaign(lab, **options))
+            campaign = settled(lab, queue_campaign(lab, **options), timeout_s=60 * episodes)
             with lab.db.read() as session:
                 rows = episodes_of(session, campaign.id)
                 segments = [part for row in rows for part in episode_detail(session, row).segments]

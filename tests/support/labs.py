@@ -71,6 +71,8 @@ def episode_rows(lab, campaign_id):
         return episodes_of(session, campaign_id)
 
 
-def settled(lab, campaign_id):
+def settled(lab, campaign_id, timeout_s=120):
     """The campaign, once it is neither queued nor running."""
-    return until(lambda: (row := campaign_row(lab, campaign_id)).state not in ("queued", "running") and row)
+    return until(
+        lambda: (row := campaign_row(lab, campaign_id)).state not in ("queued", "running") and row, timeout_s
+    )
