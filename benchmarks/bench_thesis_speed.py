@@ -1,6 +1,6 @@
 """`exact` against plain implementations on the thesis's synthetic problem, and its growth with T."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -31,11 +31,13 @@ def run(full: bool) -> None:
 def _against_rivals(title: str, setting: Setting, functions: int) -> None:
     problems = [Problem(setting, seed) for seed in range(functions)]
 
-    def seconds(make: Callable[[], Learner], repeats: int) -> float:
-        return median_seconds(lambda: [p.regrets(make(), 0, EPISODES) for p in problems], repeats) / functions
+    def play(make: Callable[[], Learner]) -> None:
+        for problem in problems:
+            problem.regrets(make(), 0, EPISODES)
 
-    exact = seconds(partial(optimizer_for, "exact", setting), 7)
-    enumeration, greedy = seconds(Enumeration, 1), seconds(Greedy, 7)
+    quick = [partial(play, make) for make in (partial(optimizer_for, "exact", setting), Greedy)]
+    exact, greedy = (seconds / functions for seconds in _in_turns(quick, rounds=21))
+    enumeration = median_seconds(partial(play, Enumeration), 1) / functions
     print_table(
         [title, f"seconds for {EPISODES} episodes", "against exact"],
         [
@@ -67,10 +69,15 @@ def _growth() -> None:
     Problem(CHANGING, 0).regrets(taught, 0, 30)
     cases = {"tell and ask, repeating contexts": long_episode, "ask, contexts all different": long_question}
     times = {
-        name: [median_seconds(partial(work, steps)) for steps in LENGTHS] for name, work in cases.items()
+        name: _in_turns([partial(work, steps) for steps in LENGTHS], rounds=7) for name, work in cases.items()
     }
     print_table(
         ["seconds", *(f"T = {steps:,}" for steps in LENGTHS)], [[name, *row] for name, row in times.items()]
     )
     for name, row in times.items():
         print_target(f"time for 10 times the steps ({name})", row[-1] / row[-2], at_most=12)
+
+
+def _in_turns(works: Sequence[Callable[[], None]], rounds: int) -> list[float]:
+    """Median seconds of each. Taking turns gives them the same share of a machine's slow spells."""
+    return np.median([[median_seconds(work, 1) for work in works] for _ in range(rounds)], axis=0).tolist()

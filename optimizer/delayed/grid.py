@@ -8,6 +8,7 @@ has not seen. The RBF kernel is a product over columns, so K(X, grid) itself is 
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from optimizer.delayed.incremental import IncrementalPosterior
 from optimizer.gp import Posterior
@@ -52,7 +53,7 @@ class GridPosterior:
         if self._mean_weights is None:
             self._mean_weights = self.posterior.whitened @ self.posterior.inverse
         head, tail = self._factors(len(prefix))
-        offsets = (head * (self._mean_weights * self._prefix_factor(prefix))) @ tail.T
+        offsets = (head * (self._mean_weights * self._prefix_factor(prefix))) @ tail
         return self.posterior.hyperparameters.mean + offsets.ravel()
 
     def _start(self, key: bytes, free: int) -> _Grid:
@@ -65,39 +66,68 @@ class GridPosterior:
         return self._grids[key]
 
     def _catch_up(self, grid: _Grid, prefix: Floats) -> None:
-        X, first = self.posterior.X, grid.rows_seen
-        weights = self.posterior.inverse[first:] * self._prefix_factor(prefix)
-        head, tail = self._factors(len(prefix))
-        block = max(1, min(BLOCK_ROWS, BLOCK_ENTRIES // max(grid.mean.size, head.size)))
-        for start in range(first, len(X), block):
-            stop = min(start + block, len(X))
-            left = weights[start - first : stop - first, None, :stop] * head[:, :stop]
-            terms = (left.reshape(-1, stop) @ tail[:, :stop].T).reshape(stop - start, -1)
-            grid.mean += self.posterior.whitened[start:stop] @ terms
-            grid.variance -= np.einsum("ij,ij->j", terms, terms)
-        grid.rows_seen = len(X)
+        posterior, (head, tail) = self.posterior, self._factors(len(prefix))
+        head = head * self._prefix_factor(prefix)
+        _add_rows(grid.mean, grid.variance, grid.rows_seen, posterior.inverse, posterior.whitened, head, tail)
+        grid.rows_seen = len(posterior.X)
 
     def _prefix_factor(self, prefix: Floats) -> Floats:
         """The kernel over the prefix's columns, (n,)."""
-        prior, fixed = self.posterior.hyperparameters, len(prefix)
-        offsets = (self.posterior.X[:, :fixed] - prefix) / prior.lengthscale[:fixed]
-        return prior.variance * np.exp(-0.5 * np.einsum("ij,ij->i", offsets, offsets))
+        prior = self.posterior.hyperparameters
+        return _kernel_to(prefix, self.posterior.X, prior.lengthscale, float(prior.variance))
 
     def _factors(self, fixed: int) -> tuple[Floats, Floats]:
-        """The kernel over the first and the second half of the free columns; each is (combinations, n)."""
+        """The kernel over the first and the second half of the free columns, as (combinations, n) and
+        (n, combinations)."""
         if fixed not in self._level_factors:
-            lengthscale = self.posterior.hyperparameters.lengthscale[fixed:, None, None]
-            offsets = (self.posterior.X.T[fixed:, None, :] - self._levels[:, None]) / lengthscale
-            columns = np.exp(-0.5 * offsets * offsets)
-            half = len(columns) // 2
-            self._level_factors[fixed] = _combinations(columns[:half]), _combinations(columns[half:])
+            X, lengthscale = self.posterior.X, self.posterior.hyperparameters.lengthscale
+            middle = (fixed + X.shape[1]) // 2
+            self._level_factors[fixed] = (
+                _combinations(X, lengthscale, self._levels, fixed, middle).T.copy(),
+                _combinations(X, lengthscale, self._levels, middle, X.shape[1]),
+            )
         return self._level_factors[fixed]
 
 
-def _combinations(columns: Floats) -> Floats:
-    """(k, levels, n) gives (levels ** k, n)."""
-    rows = columns.shape[2]
-    product = columns[0] if len(columns) else np.ones((1, rows))
-    for column in columns[1:]:
-        product = (product[:, None, :] * column).reshape(-1, rows)
+# An episode adds only a few rows, for which NumPy's calls would cost more than the arithmetic.
+@njit(cache=True)
+def _add_rows(
+    mean: Floats, variance: Floats, first: int, inverse: Floats, whitened: Floats, head: Floats, tail: Floats
+) -> None:
+    block = max(1, min(BLOCK_ROWS, BLOCK_ENTRIES // max(mean.size, head.size)))
+    for start in range(first, len(whitened), block):
+        stop = min(start + block, len(whitened))
+        left = np.empty((stop - start, len(head), stop))
+        for row in range(start, stop):
+            for combination in range(len(head)):
+                for column in range(stop):
+                    left[row - start, combination, column] = inverse[row, column] * head[combination, column]
+        terms = (left.reshape(-1, stop) @ tail[:stop]).reshape(stop - start, -1)
+        for row in range(start, stop):
+            for point, term in enumerate(terms[row - start]):
+                mean[point] += whitened[row] * term
+                variance[point] -= term * term
+
+
+@njit(cache=True)
+def _kernel_to(prefix: Floats, X: Floats, lengthscale: Floats, variance: float) -> Floats:
+    squares = np.zeros(len(X))
+    for column, value in enumerate(prefix):
+        for row in range(len(X)):
+            squares[row] += ((X[row, column] - value) / lengthscale[column]) ** 2
+    return variance * np.exp(-0.5 * squares)
+
+
+@njit(cache=True)
+def _combinations(X: Floats, lengthscale: Floats, levels: Floats, first: int, stop: int) -> Floats:
+    """The kernel over columns `first` to `stop`, for every choice of their levels: (n, combinations)."""
+    product = np.ones((len(X), 1))
+    for column in range(first, stop):
+        longer = np.empty((len(X), product.shape[1], len(levels)))
+        for row in range(len(X)):
+            for index, level in enumerate(levels):
+                factor = np.exp(-0.5 * ((X[row, column] - level) / lengthscale[column]) ** 2)
+                for earlier in range(product.shape[1]):
+                    longer[row, earlier, index] = product[row, earlier] * factor
+        product = longer.reshape(len(X), -1)
     return product
