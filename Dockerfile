@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.15-slim AS build
 RUN python -m venv /opt/beadloop
 ENV PATH=/opt/beadloop/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /source
@@ -9,7 +9,7 @@ RUN pip install --no-deps --constraint constraints.txt --index-url "$TORCH_INDEX
 COPY . .
 RUN pip install --constraint constraints.txt .
 
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim
 COPY --from=build /opt/beadloop /opt/beadloop
 RUN useradd --create-home --uid 10001 beadloop && install -d -o beadloop -g beadloop /lab /lab/beadloop-data
 # The installed package is read-only to this user, so compiled kernels are kept with the data.

@@ -8,6 +8,7 @@ import io
 import tempfile
 from collections.abc import Callable, Iterable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,9 @@ import ezdxf
 import numpy as np
 import svgelements
 import svgpathtools
-import vpype_cli
 from ezdxf.path import make_path
 from gcodeparser import parse_gcode_lines
+lazy import vpype_cli
 
 from benchmarks.reporting import median_seconds, print_table, print_target
 from service.shapes import read_shape
@@ -43,6 +44,9 @@ def run(full: bool) -> None:
         ("G-code", "gcode", _gcode(strokes), {"gcodeparser": _gcodeparser}),
         ("CSV", "csv", _csv(strokes), {"numpy.loadtxt": _loadtxt}),
     ]
+    if not find_spec("vpype_cli"):
+        print("vpype is absent, so it is skipped. To add it: pip install --ignore-requires-python vpype\n")
+        cases = [case for case in cases if "vpype" not in case[-1]]
     rows, ratios = [], {}
     for label, ending, data, rivals in cases:
         ours = partial(read_shape, data, f"drawing.{ending}")

@@ -1,17 +1,12 @@
 """Pictures in, measurements out."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from vision.camera import MIN_BEAD_PX, CameraModel, Lens, ResolutionError, check_resolution, plan_tiles
 from vision.faults import FrameFault, FrameQuality, frame_fault, frame_quality
 from vision.overlay import draw_overlay, draw_photo
 from vision.photos import MAX_PIXELS, PhotoError, decode_photo, encode_jpeg
 from vision.results import Scoring, SegmentScore
 from vision.scene import Track, View
-
-if TYPE_CHECKING:
-    from vision.scoring import score
+lazy from vision.scoring import score
 
 __all__ = [
     "MAX_PIXELS",
@@ -36,10 +31,3 @@ __all__ = [
     "plan_tiles",
     "score",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    # Loaded on demand, so that a process which scores nothing does not pay for Numba.
-    if name == "score":
-        return import_module("vision.scoring").score
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,10 +4,8 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Protocol, TypeVar
+from typing import Protocol
 from urllib.parse import urlsplit
-
-Result = TypeVar("Result")
 
 _THREAD_NAME = "beadloop-camera"
 
@@ -36,7 +34,7 @@ def public_name(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
-def within(timeout_s: float, name: str, work: Callable[[], Result]) -> Result:
+def within[Result](timeout_s: float, name: str, work: Callable[[], Result]) -> Result:
     """Name look-ups, dripping servers and USB drivers all ignore time-outs, so `work` gets its own thread."""
     outcome: Future[Result] = Future()
 

@@ -74,14 +74,14 @@ class HttpCamera:
             Image.open(io.BytesIO(frame), formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP"))
         except Image.DecompressionBombError:
             raise CameraError(f"The camera at {self._name} sent a picture with too many pixels.") from None
-        except (UnidentifiedImageError, OSError):
+        except UnidentifiedImageError, OSError:
             raise CameraError(
                 f"The camera at {self._name} sent something that is not a picture. "
                 "Use the URL of its snapshot or its stream, not of its web page."
             ) from None
         return frame
 
-    def _frames(self) -> Generator[bytes, None, None]:
+    def _frames(self) -> Generator[bytes]:
         """Each call connects anew, so that no old frames wait in a socket's buffer."""
         deadline = time.monotonic() + self._timeout_s
         try:
@@ -152,5 +152,5 @@ class HttpCamera:
         next(flow)
         try:
             return flow.send(challenge)
-        except (KeyError, ValueError, NotImplementedError):
+        except KeyError, ValueError, NotImplementedError:
             raise CameraError(f"The camera at {self._name} asks for an unknown kind of sign-in.") from None

@@ -5,6 +5,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from drivers.cameras.base import Camera, CameraError
+lazy from drivers.cameras.http import HttpCamera
+lazy from drivers.cameras.video import DeviceCamera, RtspCamera
 
 LATENCY_S = 0.25
 RTSP_LATENCY_S = 1.0  # video encoders hold frames back
@@ -36,13 +38,8 @@ def open_camera(
     if scheme and any(setting is not None for setting in (exposure, focus, size_px)):
         raise CameraError("A network camera's exposure, focus and size are set on the camera or its server.")
 
-    # Imported here, so that each kind loads only its own libraries.
     if scheme.startswith("http"):
-        from drivers.cameras.http import HttpCamera
-
         return HttpCamera(text, timeout_s, latency_s)
-    from drivers.cameras.video import DeviceCamera, RtspCamera
-
     if scheme:
         return RtspCamera(text, timeout_s, latency_s)
     values = {name: value for name, value in (("exposure", exposure), ("focus", focus)) if value is not None}

@@ -56,7 +56,7 @@ class Program:
     duration_s: float  # without acceleration, or the way to the first point
 
     @classmethod
-    def of(cls, commands: Iterable[Command], beads: Iterable[Bead] = ()) -> "Program":
+    def of(cls, commands: Iterable[Command], beads: Iterable[Bead] = ()) -> Program:
         commands = tuple(commands)
         pushed_ul = list(accumulate((command.ink_ul for command in commands), initial=0.0))
         duration_s = sum(command.seconds for command in commands)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from drivers.gcode import Command
 from drivers.link.dialects import COLD_ALLOWED, Dialect, Setting, detect
@@ -14,8 +13,6 @@ from drivers.link.wire import Wire
 _PATIENCE = Patience(probe_s=1.0, due_s=2.0)
 _MAX_READINGS = 12
 _RESTART_TRIES, _RESTART_WAIT_S = 15, 2.0
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -119,7 +116,7 @@ class Handshake:
     def _read_settings(self, query: str, dialect: Dialect) -> dict[str, float]:
         return self._ask(query, lambda text: _values(text, [s for s in dialect.settings if s.query == query]))
 
-    def _ask(self, query: str, parse: Callable[[str], T]) -> T:
+    def _ask[T](self, query: str, parse: Callable[[str], T]) -> T:
         """Replies carry no checksum, so an answer counts once it has come twice running."""
         readings: list[T] = []
         for _ in range(_MAX_READINGS):

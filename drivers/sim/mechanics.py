@@ -92,7 +92,7 @@ class SimMechanics:
             with self._lock:
                 self._recordings = [other for other in self._recordings if other is not moves]
 
-    def twin(self) -> "SimMechanics":
+    def twin(self) -> SimMechanics:
         with self._now():
             twin = copy.copy(self)
             twin._state = self._state.copy()

@@ -29,7 +29,7 @@ class Moves:
     table: Floats  # (N, 12)
 
     @classmethod
-    def of(cls, moves: Iterable[Block | float]) -> "Moves":
+    def of(cls, moves: Iterable[Block | float]) -> Moves:
         """A number is a pause, in seconds."""
         table = np.array([_row(move) for move in moves], dtype=float).reshape(-1, 12)
         if not np.isfinite(table[:, PLUNGER:]).all() or (table[:, ENTRY:] < 0).any():
@@ -52,7 +52,7 @@ class Moves:
     def duration_s(self) -> Floats:
         return self.table[:, DURATION].copy()
 
-    def with_plunger(self, plunger_mm: ArrayLike, duration_s: ArrayLike | None = None) -> "Moves":
+    def with_plunger(self, plunger_mm: ArrayLike, duration_s: ArrayLike | None = None) -> Moves:
         """The same path with other plunger amounts, which are not rounded to steps.
 
         Unless durations are given, a prime or retract keeps its mean rate and so takes longer as it grows.

@@ -60,7 +60,7 @@ class Plant(NamedTuple):
     randomness: float  # 1, or 0 for a twin
 
     @classmethod
-    def of(cls, paste: Paste, bore_mm: float) -> "Plant":
+    def of(cls, paste: Paste, bore_mm: float) -> Plant:
         n, limit = float(paste.flow_index), float(paste.yield_share)
         conductance = REFERENCE_UL_S / _tube_flow(1.0, limit, n)
         slope = (_tube_flow(1.0001, limit, n) - _tube_flow(0.9999, limit, n)) / 0.0002

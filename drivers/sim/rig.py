@@ -21,7 +21,7 @@ from drivers.sim.settings import RigSettings
 class SimRig:
     """A driver sees `firmware` and `camera`. The rest is for the operator and the judge."""
 
-    def __init__(self, settings: RigSettings, twin_of: "SimRig | None" = None) -> None:
+    def __init__(self, settings: RigSettings, twin_of: SimRig | None = None) -> None:
         self.settings = settings
         self.mechanics: SimMechanics = twin_of.mechanics.twin() if twin_of else SimMechanics(settings)
         self._is_twin = twin_of is not None
@@ -90,7 +90,7 @@ class SimRig:
             raise SimulatorError("Segments are given as two arrays of finite x and y, both of shape (T, 2).")
         return self.mechanics.true_widths(starts, ends)
 
-    def twin(self) -> "SimRig":
+    def twin(self) -> SimRig:
         """A copy in the same syringe state, over the same surface cleared of ink. It runs instantly, with
         no noise, further drift, bubbles or serial faults."""
         return SimRig(self.settings, twin_of=self)

@@ -57,7 +57,7 @@ class Fit:
         self.x = np.zeros(self.size)
         self._set_weights(np.zeros(len(self.print_of_row)))
 
-    def run(self, warm: Floats | None, search: bool) -> "Fit":
+    def run(self, warm: Floats | None, search: bool) -> Fit:
         """`search` also tries guesses from thin to stiff, since lag and dead time have local minima."""
         guesses = [] if warm is None else [warm]
         for lag, dead_time_s in GUESSES if search or warm is None else ():

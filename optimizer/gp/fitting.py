@@ -5,6 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import torch
+lazy from botorch.models import SingleTaskGP
+lazy from botorch.optim.fit import fit_gpytorch_mll_scipy
+lazy from botorch.settings import validate_input_scaling
+lazy from gpytorch import constraints, kernels, likelihoods, priors
+lazy from gpytorch.mlls import ExactMarginalLogLikelihood
 
 from optimizer.gp.kernel import Hyperparameters, checked_rows
 from optimizer.printing import FitError, Floats
@@ -66,10 +72,6 @@ def fit_hyperparameters(
 
 def _model(X: Floats, y: Floats, values: Hyperparameters, typical_lengthscale: float | None = None) -> Any:
     """Raw parameters are logarithms. A typical length scale adds the priors that fitting needs."""
-    import torch
-    from botorch.models import SingleTaskGP
-    from botorch.settings import validate_input_scaling
-    from gpytorch import constraints, kernels, likelihoods, priors
 
     def positive() -> Any:
         return constraints.Positive(transform=torch.exp, inv_transform=torch.log)
@@ -101,8 +103,6 @@ def _model(X: Floats, y: Floats, values: Hyperparameters, typical_lengthscale: f
 
 
 def _maximise_likelihood(model: Any, max_iterations: int) -> None:
-    from botorch.optim.fit import fit_gpytorch_mll_scipy
-    from gpytorch.mlls import ExactMarginalLogLikelihood
 
     bounds = {
         "model.covar_module.base_kernel.raw_lengthscale": tuple(np.log(LENGTHSCALE_BOUNDS)),

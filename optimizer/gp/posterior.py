@@ -27,7 +27,7 @@ class Posterior:
         self.whitened = np.empty(0)  # L⁻¹ (y − mean)
         self._append(X, y, noise)
 
-    def extend(self, X: ArrayLike, y: ArrayLike, noise: Floats | None = None) -> "Posterior":
+    def extend(self, X: ArrayLike, y: ArrayLike, noise: Floats | None = None) -> Posterior:
         """A new posterior with k more rows, in O(n²k). This one is left as it is."""
         extended = copy(self)
         extended._append(X, y, noise)

@@ -31,7 +31,7 @@ class SparsePosterior:
         max_points: int,
         whiten: Callable[[Floats], Floats] | None = None,
         amplitudes: Sequence[float] = (1.0,),
-    ) -> "SparsePosterior":
+    ) -> SparsePosterior:
         """`whiten` makes the rows' noise independent and of unit variance, in place of the white noise.
         The variance is multiplied by whichever of the `amplitudes` has the most evidence.
         """

@@ -27,10 +27,10 @@ class Draw:
     log_posterior: float = -math.inf
 
     @classmethod
-    def first(cls, d: int, prior: Prior) -> "Draw":
+    def first(cls, d: int, prior: Prior) -> Draw:
         return cls(stump(d, prior), initial_shared(d))
 
-    def unrouted(self) -> "Draw":
+    def unrouted(self) -> Draw:
         """The same tree and parameters, ready for other rows."""
         return Draw(self.tree._replace(leaf_of=np.zeros(0, np.int64)), self.shared)
 

@@ -39,7 +39,7 @@ class Process:
     factor: np.ndarray
 
     @classmethod
-    def at(cls, x: np.ndarray, ranges: np.ndarray, power: float, variance: float, nugget: float) -> "Process":
+    def at(cls, x: np.ndarray, ranges: np.ndarray, power: float, variance: float, nugget: float) -> Process:
         matrix = correlation(np.ascontiguousarray(x.T), x, ranges, power)
         matrix.flat[:: len(matrix) + 1] = 1 + nugget
         return cls(x, ranges, power, variance, _factor(matrix))

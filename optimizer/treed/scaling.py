@@ -11,7 +11,7 @@ WIDEST_SCALE = 1e140
 def checked_bounds(bounds: ArrayLike) -> np.ndarray:
     try:
         bounds = np.array(bounds, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"bounds must be a list of (low, high) pairs of numbers, not {bounds!r}.") from None
     if bounds.ndim != 2 or bounds.shape[1] != 2 or not len(bounds):
         raise ValueError(f"bounds must hold one (low, high) pair for each input, not shape {bounds.shape}.")
@@ -30,7 +30,7 @@ class Scaling:
     y_range: float
 
     @classmethod
-    def of(cls, X: np.ndarray, y: np.ndarray, bounds: ArrayLike | None) -> "Scaling":
+    def of(cls, X: np.ndarray, y: np.ndarray, bounds: ArrayLike | None) -> Scaling:
         corners = X
         if bounds is not None:
             bounds = checked_bounds(bounds)

@@ -3,19 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request, Response
 from pydantic import BaseModel
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
+lazy from PIL import Image
 
 from service.lab.lab import Lab
 from service.lab.thinker import Thinker
 from service.storage.database import MAX_ID
 from service.storage.tables import Numbered
-
-Item = TypeVar("Item")
 
 
 async def _lab(request: Request) -> Lab:
@@ -41,7 +40,7 @@ async def _printer(lab: TheLab, name: Annotated[str, Path(examples=["sim"])]) ->
 KnownPrinter = Annotated[str, Depends(_printer)]
 
 
-class Page(BaseModel, Generic[Item], use_attribute_docstrings=True):
+class Page[Item](BaseModel, use_attribute_docstrings=True):
     items: list[Item]
     next: str | None
     """The address of the next page."""
@@ -57,7 +56,7 @@ class Pager:
     )
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
 
-    def page(
+    def page[Item](
         self,
         session: Session,
         query: Select[Any],
@@ -94,7 +93,5 @@ def download(content: str | bytes, media_type: str, filename: str) -> Response:
 
 def photo_reply(data: bytes) -> Response:
     """A stored photo, as the camera gave it."""
-    from PIL import Image
-
     with Image.open(BytesIO(data)) as image:
         return Response(data, media_type=image.get_format_mimetype())

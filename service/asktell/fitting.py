@@ -1,21 +1,18 @@
 """The part of a study that runs in the fitting process."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from service.asktell.requests import StudyRequest
 from service.storage.tables import Json
-
-if TYPE_CHECKING:
-    from optimizer.sampling import AdaptiveSampler
+lazy from optimizer.sampling import AdaptiveSampler
 
 Runs = dict[int, tuple[Json, Json]]  # inputs and outputs, by trial
 
 _KEPT = 4
 # The latest studies' samplers, with the runs that each was told, so that their chains go on from ask to ask.
-_warm: dict[str, tuple["AdaptiveSampler", Runs]] = {}
+_warm: dict[str, tuple[AdaptiveSampler, Runs]] = {}
 
 
 def choose(design: StudyRequest, runs: Runs, pending: Sequence[Json], count: int) -> list[Json]:
@@ -30,8 +27,7 @@ def predict(design: StudyRequest, runs: Runs, points: Sequence[Json]) -> tuple[n
     return _sampler(design, runs).predict(_points(design, points))
 
 
-def _sampler(design: StudyRequest, runs: Runs) -> "AdaptiveSampler":
-    from optimizer.sampling import AdaptiveSampler
+def _sampler(design: StudyRequest, runs: Runs) -> AdaptiveSampler:
 
     key = design.model_dump_json()
     sampler, told = _warm.pop(key, (None, {}))

@@ -1,9 +1,10 @@
-"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+"""The command line. Its modules import lazily, so that `--help` is quick."""
 
 import sys
 from collections.abc import Callable
 
 import typer
+lazy from pydantic import ValidationError
 
 from service.cli import (
     archive,
@@ -20,8 +21,9 @@ from service.cli import (
     study,
     takeaway,
 )
-from service.errors import InputError
+from service.errors import InputError, explain
 from service.logs import configure_logging
+lazy from service.storage.database import UNAVAILABLE
 
 app = typer.Typer(
     help="Runs a syringe extrusion printer as a self-driving lab.",
@@ -78,11 +80,6 @@ def _message_for_users(error: Exception) -> str | None:
         return str(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    from pydantic import ValidationError
-
-    from service.errors import explain
-    from service.storage.database import UNAVAILABLE
-
     if isinstance(error, ValidationError):
         return explain(error.errors())
     return "The database is unavailable or full." if isinstance(error, UNAVAILABLE) else None

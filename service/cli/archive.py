@@ -7,6 +7,11 @@ import typer
 
 from service.cli.options import TERMINAL, ConfigOption, lab_at, say
 from service.errors import InputError
+lazy from service.archive.backup import back_up
+lazy from service.archive.backup import restore as restore_lab
+lazy from service.archive.bundle import campaign_zip
+lazy from service.archive.sheets import episode_ids, episodes_csv, segments_csv
+lazy from service.settings import load_settings
 
 
 def export(
@@ -18,9 +23,6 @@ def export(
     config: ConfigOption = None,
 ) -> None:
     """Export a campaign as CSV, or as a zip with its photos, G-code and settings."""
-    from service.archive.bundle import campaign_zip
-    from service.archive.sheets import episode_ids, episodes_csv, segments_csv
-
     if (suffix := file.suffix.lower()) not in (".zip", ".csv"):
         raise InputError(f"{file} must end in .zip or .csv.")
     lab = lab_at(config)
@@ -37,9 +39,6 @@ def export(
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], config: ConfigOption = None) -> None:
     """Copy the whole lab, photos included, into one file. The printers need not stop."""
-    from service.archive.backup import back_up
-    from service.settings import load_settings
-
     say(f"Wrote {file}. {_contents(back_up(load_settings(config), file))}")
 
 
@@ -48,10 +47,7 @@ def restore(
     config: ConfigOption = None,
 ) -> None:
     """Fill an empty SQLite or Postgres database from a backup."""
-    from service.archive import backup
-    from service.settings import load_settings
-
-    say(f"Restored {file}. {_contents(backup.restore(load_settings(config), file, TERMINAL))}")
+    say(f"Restored {file}. {_contents(restore_lab(load_settings(config), file, TERMINAL))}")
     say("Each printer now waits for `beadloop confirm --bed-cleared --syringe-ml ML`.")
 
 

@@ -3,19 +3,26 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from service.cli.options import TERMINAL, ConfigOption, JsonOption, PrinterOption, lab_and_printer, say
 from service.errors import ConflictError, InputError
-
-if TYPE_CHECKING:
-    from service.commissioning.calibrations import CalibrationView
-    from service.commissioning.desk import Desk
-    from service.commissioning.findings import Finding
-    from service.printer.printer import Zeroing
-    from vision.calibration import Board
+lazy from service.commissioning.bias import PrintedLine
+lazy from service.commissioning.calibrations import CalibrationView, calibration_view, forget_calibration
+lazy from service.commissioning.desk import Desk, open_desk
+lazy from service.commissioning.findings import Finding
+lazy from service.commissioning.lens import MAX_PHOTOS, calibrate_lens_of
+lazy from service.commissioning.requests import (
+    BiasRequest,
+    LineRequest,
+    MarksRequest,
+    ZeroingRequest,
+    ZeroingStep,
+)
+lazy from service.printer.printer import Zeroing
+lazy from vision.calibration import Board, board_file
 
 calibrate = typer.Typer(name="calibrate")
 
@@ -36,13 +43,12 @@ Lay the gauge under the tip, and lower the tip until the gauge just drags.
   q      give up"""
 
 
-def desk_at(config: Path | None, printer: str | None) -> "AbstractContextManager[Desk]":
-    from service.commissioning.desk import open_desk
+def desk_at(config: Path | None, printer: str | None) -> AbstractContextManager[Desk]:
 
     return open_desk(*lab_and_printer(config, printer), TERMINAL)
 
 
-def show_findings(findings: "Iterable[Finding]") -> None:
+def show_findings(findings: Iterable[Finding]) -> None:
     colours = {"ok": "green", "warning": "yellow", "problem": "red", "unknown": None}
     for finding in findings:
         status = typer.style(f"{finding.status:8}", fg=colours[finding.status])
@@ -59,8 +65,6 @@ def status(
     as_json: JsonOption = False,
 ) -> None:
     """Calibrate a printer: zero, lens, bed, line, bias, in that order. Alone, it shows what is left to do."""
-    from service.commissioning.calibrations import calibration_view
-
     if context.invoked_subcommand is None:
         _show(calibration_view(*lab_and_printer(config, printer)), as_json)
     elif config or printer or as_json:
@@ -80,10 +84,6 @@ def zero(
     ] = None,
 ) -> None:
     """Home, and zero the tip at several points, so that prints follow a tilted bed."""
-    from service.commissioning.calibrations import calibration_view
-    from service.commissioning.requests import ZeroingRequest
-    from service.printer.printer import Zeroing
-
     points_mm = [_place(point) for point in points] if points else None
     request = ZeroingRequest.model_validate({"gauge_mm": gauge_mm, "points_mm": points_mm})
     with desk_at(config, printer) as desk:
@@ -99,8 +99,7 @@ def zero(
     _show(calibration_view(desk.lab, desk.printer), as_json=False)
 
 
-def _lower_onto_gauge(desk: "Desk", zeroing: "Zeroing") -> None:
-    from service.commissioning.requests import ZeroingStep
+def _lower_onto_gauge(desk: Desk, zeroing: Zeroing) -> None:
 
     index, z_mm, last_step = len(zeroing.touched_mm), zeroing.z_mm, "0.1"
     place = "Point {} of {} (X {:g}, Y {:g})".format(
@@ -135,8 +134,6 @@ def board(
     dictionary: Dictionary = None,
 ) -> None:
     """Write the ChArUco board as a PDF."""
-    from vision.calibration import board_file
-
     output.write_bytes(board_file(_board(columns, rows, square_mm, marker_mm, dictionary)))
     say(f"Wrote {output}. Print it at 100%, and glue it to something flat.")
 
@@ -156,9 +153,6 @@ def lens(
     as_json: JsonOption = False,
 ) -> None:
     """Find the lens's distortion from photos of the board. Nothing moves."""
-    from service.commissioning.desk import open_desk
-    from service.commissioning.lens import calibrate_lens_of
-
     chosen = _board(columns, rows, square_mm, marker_mm, dictionary)
     lab, printer = lab_and_printer(config, printer)
     named: Iterable[tuple[str, bytes]] = ((str(photo), photo.read_bytes()) for photo in photos or ())
@@ -168,8 +162,7 @@ def lens(
     _show(calibrate_lens_of(lab, printer, named, chosen, TERMINAL), as_json)
 
 
-def _take_photos(desk: "Desk") -> Iterator[tuple[str, bytes]]:
-    from service.commissioning.lens import MAX_PHOTOS
+def _take_photos(desk: Desk) -> Iterator[tuple[str, bytes]]:
 
     say(
         "Hold the board under the camera: tilted each way, and in each corner of the picture. Take about ten."
@@ -195,9 +188,6 @@ def bed(
     as_json: JsonOption = False,
 ) -> None:
     """Home, print marks, and find from them the camera's scale, skew and offset from the nozzle."""
-    from service.commissioning.calibrations import calibration_view
-    from service.commissioning.requests import MarksRequest
-
     given = _given(size_mm=size_mm, width_mm=width_mm, speed_mm_s=speed_mm_s, reuse_marks=reuse_marks)
     request = MarksRequest.model_validate(given)
     with desk_at(config, printer) as desk:
@@ -215,9 +205,6 @@ def line(
     as_json: JsonOption = False,
 ) -> None:
     """Home, and print a line for you to measure."""
-    from service.commissioning.bias import PrintedLine
-    from service.commissioning.requests import LineRequest
-
     request = LineRequest.model_validate(_given(width_mm=width_mm, speed_mm_s=speed_mm_s))
     with desk_at(config, printer) as desk:
         printed = PrintedLine.model_validate(desk.ask("print_line", request))
@@ -244,9 +231,6 @@ def bias(
     as_json: JsonOption = False,
 ) -> None:
     """Correct all later widths by a line of known width. To see a reference line, the printer homes."""
-    from service.commissioning.calibrations import calibration_view
-    from service.commissioning.requests import BiasRequest
-
     request = BiasRequest.model_validate(
         {"width_mm": width_mm, "start_mm": start and _place(start), "end_mm": end and _place(end)}
     )
@@ -258,12 +242,10 @@ def bias(
 @calibrate.command()
 def forget(config: ConfigOption = None, printer: PrinterOption = None, as_json: JsonOption = False) -> None:
     """Go back to the heights and the camera of lab.toml."""
-    from service.commissioning.calibrations import forget_calibration
-
     _show(forget_calibration(*lab_and_printer(config, printer), TERMINAL), as_json)
 
 
-def _show(view: "CalibrationView", as_json: bool) -> None:
+def _show(view: CalibrationView, as_json: bool) -> None:
     if as_json:
         typer.echo(view.model_dump_json())
         return
@@ -289,8 +271,7 @@ def _board(
     square_mm: float | None,
     marker_mm: float | None,
     dictionary: str | None,
-) -> "Board":
-    from vision.calibration import Board
+) -> Board:
 
     if square_mm and not marker_mm:
         marker_mm = square_mm * Board().marker_mm / Board().square_mm

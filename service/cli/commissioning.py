@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from pydantic_core import to_json
 
 from service.cli.calibrate import desk_at, show_findings
 from service.cli.options import (
@@ -18,15 +19,19 @@ from service.cli.options import (
 )
 from service.cli.run import stored_drawing
 from service.cli.shape import LayerOption, ShapeArgument, SizeOption, UnitsOption, read_options
+lazy from drivers.cameras import list_cameras
+lazy from drivers.link import list_ports
+lazy from service.commissioning.desk import open_desk
+lazy from service.commissioning.doctor import Diagnosis
+lazy from service.commissioning.rehearsal import Rehearsal
+lazy from service.commissioning.requests import DoctorRequest, RehearsalRequest
+lazy from service.lab.printers import stored_profile
+lazy from service.lab.requests import Jog, PurgeRequest
+lazy from service.worker.operations import jog_target_mm
 
 
 def ports(as_json: JsonOption = False) -> None:
     """List this computer's serial ports and cameras."""
-    from pydantic_core import to_json
-
-    from drivers.cameras import list_cameras
-    from drivers.link import list_ports
-
     serial, cameras = list_ports(), list_cameras()
     if as_json:
         typer.echo(to_json({"ports": serial, "cameras": cameras}))
@@ -50,9 +55,6 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check port, firmware, camera and calibration. Nothing moves. The exit code is 1 on a problem."""
-    from service.commissioning.doctor import Diagnosis
-    from service.commissioning.requests import DoctorRequest
-
     request = DoctorRequest(width_mm=width_mm)
     with desk_at(config, printer) as desk:
         diagnosis = Diagnosis.model_validate(desk.ask("doctor", request))
@@ -78,11 +80,6 @@ def jog(
     printer: PrinterOption = None,
 ) -> None:
     """Move the tip to a place. With no server running, the printer is homed first."""
-    from service.commissioning.desk import open_desk
-    from service.lab.printers import stored_profile
-    from service.lab.requests import Jog
-    from service.worker.operations import jog_target_mm
-
     to = Jog(x_mm=x_mm, y_mm=y_mm, z_mm=z_mm)
     lab, printer = lab_and_printer(config, printer)
     with lab.db.read() as session:
@@ -99,8 +96,6 @@ def purge(
     printer: PrinterOption = None,
 ) -> None:
     """Push ink where the tip stands."""
-    from service.lab.requests import PurgeRequest
-
     request = PurgeRequest(volume_ul=volume_ul)
     with desk_at(config, printer) as desk:
         say(f"Pushed {desk.ask('purge', request)['volume_ul']:.1f} µl.")
@@ -129,10 +124,6 @@ def rehearse(
     as_json: JsonOption = False,
 ) -> None:
     """Home, and trace a shape in the air where its next print would go, with no ink."""
-    from service.commissioning.desk import open_desk
-    from service.commissioning.rehearsal import Rehearsal
-    from service.commissioning.requests import RehearsalRequest
-
     lab, printer = lab_and_printer(config, printer)
     shape_id = stored_drawing(lab, drawing, read_options(size_mm, units, layer, False))
     request = RehearsalRequest(shape_id=shape_id, width_mm=width_mm, speed_mm_s=speed_mm_s)

@@ -6,8 +6,18 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from sqlalchemy import func, select
 
 from service.cli.options import ConfigOption, lab_at, say
+lazy from service.cli.following import bench
+lazy from service.errors import NotFoundError
+lazy from service.lab.lab import open_lab
+lazy from service.lab.requests import CampaignRequest
+lazy from service.lab.shapes import store_builtin_shapes, store_shape
+lazy from service.report import campaign_report
+lazy from service.settings import load_settings
+lazy from service.shapes import builtin_shape
+lazy from service.storage.tables import CampaignRow
 
 _FOLDER = Path("beadloop-demo")
 _LAB_TOML = '[printers.sim]\nport = "sim"\n\n[printers.sim.sim]\nself_service = true\n'
@@ -18,14 +28,6 @@ def demo(
     episodes: Annotated[int, typer.Option(min=2, max=100, metavar="N", help="Prints to learn from.")] = 6,
 ) -> None:
     """Run a simulated campaign and write its report. It needs no hardware."""
-    from service.cli.following import bench
-    from service.lab.lab import open_lab
-    from service.lab.requests import CampaignRequest
-    from service.lab.shapes import store_builtin_shapes, store_shape
-    from service.report import campaign_report
-    from service.settings import load_settings
-    from service.shapes import builtin_shape
-
     config = _new_folder() / "lab.toml"
     config.write_text(_LAB_TOML, "utf-8")
     # Never the database that BEADLOOP_DATABASE names: that is a real lab's.
@@ -78,12 +80,6 @@ def report(
     config: ConfigOption = None,
 ) -> None:
     """Write a campaign's report as one HTML file: photos, plots and methods."""
-    from sqlalchemy import func, select
-
-    from service.errors import NotFoundError
-    from service.report import campaign_report
-    from service.storage.tables import CampaignRow
-
     lab = lab_at(config)
     if campaign is None:
         with lab.db.read() as session:

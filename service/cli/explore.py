@@ -2,15 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from service.cli.options import ConfigOption, JsonOption, MaterialOption, PrinterOption, lab_and_printer, say
 from service.cli.run import ResumeOption, WaitOption
-
-if TYPE_CHECKING:
-    from service.explore.window import Window
+lazy from service.cli.following import HeldError, bench
+lazy from service.explore.drawing import map_svg
+lazy from service.explore.results import lines_csv, map_csv, window_of
+lazy from service.explore.window import Window
+lazy from service.lab.dry_run import dry_run
+lazy from service.lab.requests import ExplorationRequest, Ranges
 
 Ends = tuple[float, float] | None
 
@@ -46,11 +49,6 @@ def explore(
     as_json: JsonOption = False,
 ) -> None:
     """Map the speeds, flows and standoffs that give a clean bead. The exit code is 0 only if it completed."""
-    from service.cli.following import HeldError, bench
-    from service.explore.results import window_of
-    from service.lab.dry_run import dry_run
-    from service.lab.requests import ExplorationRequest, Ranges
-
     lab, printer = lab_and_printer(config, printer)
     ranges = Ranges(speed_mm_s=speed_mm_s, flow=flow, standoff_mm=standoff_mm, lines=lines, line_mm=line_mm)
     request = ExplorationRequest(
@@ -86,9 +84,7 @@ def explore(
         raise typer.Exit(1)
 
 
-def _save(window: "Window", folder: Path) -> None:
-    from service.explore.drawing import map_svg
-    from service.explore.results import lines_csv, map_csv
+def _save(window: Window, folder: Path) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     for name, make in (("map.svg", map_svg), ("map.csv", map_csv), ("lines.csv", lines_csv)):

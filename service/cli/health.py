@@ -3,16 +3,15 @@
 import typer
 
 from service.cli.options import ConfigOption, PrinterOption, say
+lazy from service.lab.queue import worker_alive
+lazy from service.settings import load_settings
+lazy from service.storage.database import Database
+lazy from service.storage.schema import schema_version
+lazy from service.storage.tables import PrinterRow
 
 
 def health(config: ConfigOption = None, printer: PrinterOption = None) -> None:
     """Exit with 0 if the printer's worker is alive, for Docker and other supervisors."""
-    from service.lab.queue import worker_alive
-    from service.settings import load_settings
-    from service.storage.database import Database
-    from service.storage.schema import schema_version
-    from service.storage.tables import PrinterRow
-
     settings = load_settings(config)
     name, db = settings.choose_printer(printer), Database(settings.database_url)
     # The lab is not opened, since a check must not create one in the way of a restore.

@@ -5,6 +5,14 @@ from typing import Annotated
 import typer
 
 from service.cli.options import TERMINAL, ConfigOption, PrinterOption, lab_and_printer, say
+lazy from service.lab import holds
+lazy from service.lab.lab import Lab
+lazy from service.lab.requests import Confirmation
+lazy from service.lab.stop_files import file_stop
+lazy from service.lab.stops import emergency_stop
+lazy from service.lab.views import printer_view
+lazy from service.settings import load_settings
+lazy from service.storage.database import Database
 
 
 def confirm(
@@ -20,10 +28,6 @@ def confirm(
     lot: Annotated[str | None, typer.Option(help="The new syringe's lot.")] = None,
 ) -> None:
     """Give the go-ahead to a printer that waits, and say what was done."""
-    from service.lab import holds
-    from service.lab.requests import Confirmation
-    from service.lab.views import printer_view
-
     lab, printer = lab_and_printer(config, printer)
     holds.confirm(
         lab, printer, Confirmation(bed_cleared=bed_cleared, syringe_ml=syringe_ml, lot=lot), TERMINAL
@@ -36,16 +40,9 @@ def confirm(
 
 def stop(config: ConfigOption = None, printer: PrinterOption = None) -> None:
     """Emergency stop. Starting a command takes a moment: the printer's own switch is quicker."""
-    from service.lab.stop_files import file_stop
-    from service.settings import load_settings
-
     settings = load_settings(config)
     printer = settings.choose_printer(printer)
     filed = file_stop(settings, printer)  # before the slow imports
-
-    from service.lab.lab import Lab
-    from service.lab.stops import emergency_stop
-    from service.storage.database import Database
 
     # The lab is not opened, since that needs a database that works.
     report = emergency_stop(Lab(settings, Database(settings.database_url)), printer, TERMINAL, filed)

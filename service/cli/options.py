@@ -1,12 +1,12 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from service.lab.lab import Lab
+lazy from service.lab.lab import Lab, open_lab
+lazy from service.settings import load_settings
 
 TERMINAL = "command line"  # the actor in the audit trail
 
@@ -37,14 +37,12 @@ PlannerOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def lab_at(config: Path | None) -> "Lab":
-    from service.lab.lab import open_lab
-    from service.settings import load_settings
+def lab_at(config: Path | None) -> Lab:
 
     return open_lab(load_settings(config))
 
 
-def lab_and_printer(config: Path | None, printer: str | None) -> tuple["Lab", str]:
+def lab_and_printer(config: Path | None, printer: str | None) -> tuple[Lab, str]:
     lab = lab_at(config)
     return lab, lab.settings.choose_printer(printer)
 

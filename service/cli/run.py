@@ -1,7 +1,7 @@
 """`beadloop run`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -25,12 +25,15 @@ from service.cli.shape import (
     UnitsOption,
     read_options,
 )
-
-if TYPE_CHECKING:
-    from service.lab.lab import Lab
-    from service.lab.requests import CampaignRequest
-    from service.shapes import ReadOptions
-    from service.storage.tables import CampaignRow
+lazy from service.cli.following import HeldError, bench
+lazy from service.lab.dry_run import dry_run
+lazy from service.lab.episodes import episodes_of
+lazy from service.lab.lab import Lab
+lazy from service.lab.requests import CampaignRequest
+lazy from service.lab.shapes import store_builtin_shapes, store_shape
+lazy from service.lab.views import CampaignDetail, EpisodeView
+lazy from service.shapes import ReadOptions, load_shape
+lazy from service.storage.tables import CampaignRow
 
 WaitOption = Annotated[
     bool, typer.Option("--wait", help="When an operator is needed, wait for `beadloop confirm`, not exit.")
@@ -70,9 +73,6 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run one campaign, with no server. The exit code is 0 only if it completed."""
-    from service.lab.dry_run import dry_run
-    from service.lab.requests import CampaignRequest
-
     lab, printer = lab_and_printer(config, printer)
     request = CampaignRequest(
         printer=printer,
@@ -101,9 +101,7 @@ def run(
             )
 
 
-def stored_drawing(lab: "Lab", drawing: str, options: "ReadOptions") -> int:
-    from service.lab.shapes import store_builtin_shapes, store_shape
-    from service.shapes import load_shape
+def stored_drawing(lab: Lab, drawing: str, options: ReadOptions) -> int:
 
     shape = load_shape(drawing, options)
     say(f"{shape.name}: {shape.size_mm[0]:.1f} x {shape.size_mm[1]:.1f} mm. {' '.join(shape.notes)}")
@@ -113,11 +111,9 @@ def stored_drawing(lab: "Lab", drawing: str, options: "ReadOptions") -> int:
 
 
 def run_campaign(
-    lab: "Lab", request: "CampaignRequest", *, wait: bool, resume: bool, as_json: bool
-) -> "CampaignRow":
+    lab: Lab, request: CampaignRequest, *, wait: bool, resume: bool, as_json: bool
+) -> CampaignRow:
     """Returns only if the campaign completed."""
-    from service.cli.following import HeldError, bench
-
     try:
         with bench(lab, request) as place:
             campaign = place.run(request, wait=wait, resume=resume)
@@ -132,9 +128,7 @@ def run_campaign(
     return campaign
 
 
-def _summary(lab: "Lab", campaign: "CampaignRow") -> dict:
-    from service.lab.episodes import episodes_of
-    from service.lab.views import CampaignDetail, EpisodeView
+def _summary(lab: Lab, campaign: CampaignRow) -> dict:
 
     with lab.db.read() as session:
         summary = CampaignDetail.model_validate(session.get_one(type(campaign), campaign.id)).model_dump(

@@ -2,9 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import cv2
+lazy import numpy as np
 
 from service.cli.options import JsonOption, WidthOption
 from service.cli.shape import (
@@ -16,9 +18,8 @@ from service.cli.shape import (
     read_options,
 )
 from service.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
+lazy import vision
+lazy from service.shapes import load_shape, segment
 
 _OVERLAY_SUFFIXES = (".jpg", ".jpeg", ".png")
 
@@ -44,11 +45,6 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Measure the bead's width in one photo, segment by segment."""
-    import cv2
-
-    import vision
-    from service.shapes import load_shape, segment
-
     if not 0.1 <= px_per_mm <= 100_000:
         raise InputError(f"--px-per-mm must be from 0.1 to 100000, not {px_per_mm:g}.")
     if not 0 <= search_mm <= 50:
@@ -57,7 +53,7 @@ def score(
         raise InputError(f"--overlay must end in {' or '.join(_OVERLAY_SUFFIXES)}.")
     segments = segment(load_shape(drawing, read_options(size_mm, units, layer, stroke_widths)), width_mm)
 
-    def read(path: Path) -> "np.ndarray":
+    def read(path: Path) -> np.ndarray:
         try:
             return vision.decode_photo(path.read_bytes())
         except vision.PhotoError as error:

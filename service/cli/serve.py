@@ -1,5 +1,7 @@
 """The commands that keep running, and the tokens that open the server."""
 
+import os
+import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +9,15 @@ from typing import Annotated
 import typer
 
 from service.cli.options import TERMINAL, ConfigOption, PrinterOption, lab_at, say
+from service.errors import InputError
+lazy from drivers.sim import SimRig
+lazy from drivers.sim.virtual import VirtualPrinter
+lazy from service.api import server
+lazy from service.lab.requests import TokenRequest
+lazy from service.lab.tokens import create_token
+lazy from service.printer.hardware import rig_settings
+lazy from service.settings import PrinterSettings, load_settings
+lazy from service.worker.hosts import run_worker
 
 
 def serve(
@@ -15,16 +26,11 @@ def serve(
     host: Annotated[str, typer.Option(help="Use 0.0.0.0 to let the lab's network in.")] = "127.0.0.1",
 ) -> None:
     """Serve the API, Swagger and the console, and run the printers' workers."""
-    from service.api import server
-
     server.serve(lab_at(config), host, port)
 
 
 def worker(config: ConfigOption = None, printer: PrinterOption = None) -> None:
     """Run one printer's worker, on any host that reaches the database."""
-    from service.settings import load_settings
-    from service.worker.hosts import run_worker
-
     settings = load_settings(config)
     run_worker(settings, settings.choose_printer(printer))
 
@@ -35,9 +41,6 @@ def token(
     config: ConfigOption = None,
 ) -> None:
     """Make an access token. It is shown this once."""
-    from service.lab.requests import TokenRequest
-    from service.lab.tokens import create_token
-
     request = TokenRequest.model_validate({"name": name, "role": role})
     with lab_at(config).db.write() as session:
         _, secret = create_token(session, request, TERMINAL)
@@ -77,17 +80,8 @@ def virtual_printer(
     ] = None,
 ) -> None:
     """Offer a simulated printer as a serial port and a camera address, and print its lab.toml."""
-    import os
-    import signal
-
-    from service.errors import InputError
-
     if os.name != "posix":
         raise InputError('This needs a pseudo-terminal, which Windows lacks. Use port = "sim" in lab.toml.')
-    from drivers.sim import SimRig
-    from drivers.sim.virtual import VirtualPrinter
-    from service.printer.hardware import rig_settings
-    from service.settings import PrinterSettings
 
     sim = {"paste": paste, "dialect": dialect, "realtime": realtime, "seed": seed}
     printer = PrinterSettings.model_validate({"port": "sim", "sim": sim})

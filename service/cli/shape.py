@@ -1,14 +1,13 @@
 """`beadloop shape`, and the options of every command that reads a drawing."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from pydantic import ValidationError
 
 from service.errors import InputError
-
-if TYPE_CHECKING:
-    from service.shapes import ReadOptions
+lazy from service.shapes import ReadOptions, load_shape, segment
 
 _PANEL = "Reading the drawing"
 
@@ -45,10 +44,7 @@ StrokeWidthsOption = Annotated[
 
 def read_options(
     size_mm: float | None, units: str | None, layer: str | None, stroke_widths: bool
-) -> "ReadOptions":
-    from pydantic import ValidationError
-
-    from service.shapes import ReadOptions
+) -> ReadOptions:
 
     try:
         return ReadOptions.model_validate(
@@ -69,8 +65,6 @@ def shape(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Show how a drawing is read: its size, its strokes, and what was left out."""
-    from service.shapes import load_shape, segment
-
     found = load_shape(drawing, read_options(size_mm, units, layer, stroke_widths))
     segments = segment(found)
     narrowest, widest = float(segments.target_mm.min()), float(segments.target_mm.max())

@@ -2,14 +2,28 @@
 
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+lazy from rich.table import Table
 
 from service.errors import InputError
-
-if TYPE_CHECKING:
-    from service.study import Result, Trial
+lazy from service.lab.planners import check_planner
+lazy from service.study import (
+    Contender,
+    Result,
+    Step,
+    Trial,
+    check_shape,
+    median_errors_mm,
+    paste_named,
+    plot_errors,
+    results_csv,
+    run_trials,
+    shape_named,
+)
 
 MAX_PRINTS = 1_000_000
 
@@ -35,9 +49,6 @@ def study(
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
     """Compare planners in simulation: planners x pastes x shapes x seeds, camera included."""
-    from service.lab.planners import check_planner
-    from service.study import Contender, Step, Trial, check_shape, paste_named, plot_errors, shape_named
-
     contenders = [Contender(check_planner(name)) for name in dict.fromkeys(planners or ["flow", "nominal"])]
     materials = [paste_named(name) for name in dict.fromkeys(pastes or ["syrup", "caulk", "clay"])]
     drawings = [check_shape(shape_named(name)) for name in dict.fromkeys(shapes or ["width-steps"])]
@@ -63,18 +74,13 @@ def study(
     typer.echo(f"Wrote {table} and {plot}")
 
 
-def _run(trials: "list[Trial]", jobs: int, dask: str | None, table: Path) -> "list[Result]":
+def _run(trials: list[Trial], jobs: int, dask: str | None, table: Path) -> list[Result]:
     """The trials that finished are written even if the study is cut short."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from service.study import results_csv, run_trials
-
     results: list[Result] = []
     with Progress(console=Console(stderr=True)) as progress:
         task = progress.add_task("Trials", total=len(trials))
 
-        def keep(prints: "list[Result]") -> None:
+        def keep(prints: list[Result]) -> None:
             results.extend(prints)
             progress.advance(task)
 
@@ -86,11 +92,7 @@ def _run(trials: "list[Trial]", jobs: int, dask: str | None, table: Path) -> "li
     return results
 
 
-def _print_medians(results: "list[Result]", episodes: int) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    from service.study import median_errors_mm
+def _print_medians(results: list[Result], episodes: int) -> None:
 
     medians = median_errors_mm(results)
     shown = sorted({*range(1, min(episodes, 5) + 1), episodes})

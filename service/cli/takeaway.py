@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from pydantic import TypeAdapter
+lazy from pydantic_core import to_json
 
 from service.cli.options import (
     TERMINAL,
@@ -29,6 +31,12 @@ from service.cli.shape import (
     UnitsOption,
     read_options,
 )
+lazy from service.lab import materials as library
+lazy from service.lab import models, printers
+lazy from service.lab.requests import GcodeRequest, Name
+lazy from service.lab.takeaway import PredictedSegment, takeaway
+lazy from service.lab.thinker import Thinker
+lazy from service.tables import write_csv
 
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="In place of stdout.")
@@ -55,14 +63,9 @@ def gcode(
     as_json: JsonOption = False,
 ) -> None:
     """Write compensated G-code for a learned material. Nothing is printed."""
-    from service.lab.thinker import Thinker
-
     with closing(Thinker()) as thinker:
         # Imports are most of this command's time, so both processes do theirs at once.
         thinker.preload("service.lab.takeaway", "optimizer.flow.planner")
-        from service.lab.requests import GcodeRequest
-        from service.lab.takeaway import PredictedSegment, takeaway
-        from service.tables import write_csv
 
         lab, printer = lab_and_printer(config, printer)
         request = GcodeRequest(
@@ -95,12 +98,8 @@ def gcode(
 
 def materials(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """List what has been learned of each material."""
-    from pydantic_core import to_json
-
-    from service.lab.materials import list_materials
-
     with lab_at(config).db.read() as session:
-        found = list_materials(session)
+        found = library.list_materials(session)
     if as_json:
         typer.echo(to_json(found))
         return
@@ -120,8 +119,6 @@ def export_material(
     output: OutputOption = None,
 ) -> None:
     """Write a learned material as one plain-data file."""
-    from service.lab import materials, models, printers
-
     lab, printer = lab_and_printer(config, printer)
     with lab.db.read() as session:
         model = models.best_model(
@@ -129,7 +126,7 @@ def export_material(
         )
         if model is None:
             raise models.never_learned(name, printer)
-        text = materials.export_material(session, model.id)
+        text = library.export_material(session, model.id)
     if output:
         output.write_bytes(text.encode())
     else:
@@ -142,14 +139,9 @@ def import_material(
     name: Annotated[str | None, typer.Option(help="In place of the name in the file.")] = None,
 ) -> None:
     """Take in a material that this or another lab exported."""
-    from pydantic import TypeAdapter
-
-    from service.lab import materials
-    from service.lab.requests import Name
-
     with file.open("rb") as opened, lab_at(config).db.write() as session:
-        data = opened.read(materials.MAX_MATERIAL_BYTES + 1)
-        material = materials.import_material(
+        data = opened.read(library.MAX_MATERIAL_BYTES + 1)
+        material = library.import_material(
             session, data, TERMINAL, TypeAdapter(Name | None).validate_python(name)
         )
     say(f"Imported {material.name}, for {'simulated' if material.setup.simulated else 'real'} printers.")

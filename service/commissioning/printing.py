@@ -49,7 +49,7 @@ def parking(station: Station) -> Iterator[None]:
     """Parks afterwards, whatever goes wrong, unless it is the printer itself."""
     try:
         yield
-    except (ValueError, NeedsOperator, Interrupted):
+    except ValueError, NeedsOperator, Interrupted:
         park(station)
         raise
     park(station)

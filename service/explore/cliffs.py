@@ -25,7 +25,7 @@ class Cliffs:
     planes: Floats  # (2, k): the fill at the middle of the ranges, then its slope along each other feature
 
     @classmethod
-    def fit(cls, space: Space, settings: Floats, regimes: Sequence[Regime]) -> "Cliffs":
+    def fit(cls, space: Space, settings: Floats, regimes: Sequence[Regime]) -> Cliffs:
         """Until a regime has been seen, its cliff lies at that end of the ranges."""
         fill, terms = _split(space, settings)
         lowest, highest = np.sort(_split(space, space.corners)[0])[[0, -1]]

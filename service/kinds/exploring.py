@@ -21,6 +21,7 @@ from service.lab.requests import CampaignRequest, Ranges
 from service.printer.profile import Profile
 from service.storage.states import Role
 from service.storage.tables import Json
+lazy from service.explore.survey import survey
 
 _SYRINGE_SHARE = 0.75  # for a plate's test lines; the rest is for its purge, control line and primes
 
@@ -78,6 +79,5 @@ def _think(turn: Turn, space: Space, count: int, plates_left: int) -> Survey:
 
 
 def _survey(space: Space, plates: Sequence[PrintedPlate], seed: int, count: int, plates_left: int) -> Survey:
-    from service.explore.survey import survey  # only the fitting process loads the sampler
 
     return survey(space, plates, seed, count, plates_left)

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
+lazy from scipy.special import stdtrit
 
 from service.errors import InputError
 from service.kinds.kind import Trial, Turn
@@ -100,7 +101,6 @@ def compare(episodes: list[EpisodeRow]) -> Comparison | None:
 
 
 def _estimate(values: np.ndarray) -> Estimate:
-    from scipy.special import stdtrit
 
     half = stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * values.std(ddof=1) / np.sqrt(len(values))
     return Estimate(mean_mm=values.mean(), low_mm=values.mean() - half, high_mm=values.mean() + half)

@@ -17,7 +17,7 @@ from service.lab.campaigns import check_ready, checked_prints, request_of
 from service.lab.job import Job, bounds_of, track_of
 from service.lab.lab import Lab
 from service.lab.printers import current_load, usable_ul, used_cells
-from service.lab.queue import queue_of, worker_alive
+from service.lab.queue import await_worker, queue_of, worker_alive
 from service.lab.requests import CampaignRequest
 from service.settings import PrinterSettings, Rectangle
 from service.storage.states import Hold
@@ -68,6 +68,7 @@ class _Demand:
 
 def dry_run(lab: Lab, request: CampaignRequest) -> DryRun:
     settings = lab.settings.printer(request.printer)
+    await_worker(lab.db, request.printer)
     with lab.db.read() as session:
         try:
             own = _demand(lab, session, request, request.episodes)

@@ -8,6 +8,8 @@ from optimizer.delayed import ALGORITHMS
 from optimizer.printing import Actions, ModelData, Observation, Path, Plan, Planner, Plunger, nominal_actions
 from service.errors import InputError
 from vision import Scoring
+lazy from optimizer.delayed.planner import DelayedPlanner
+lazy from optimizer.flow import FlowPlanner
 
 DEFAULT_PLANNER = "flow"
 PLANNERS = (DEFAULT_PLANNER, "nominal", *ALGORITHMS)
@@ -33,10 +35,7 @@ def planner_named(name: str) -> Planner:
     if check_planner(name) == "nominal":
         return NominalPlanner()
     if name == "flow":
-        from optimizer.flow import FlowPlanner
-
         return FlowPlanner()
-    from optimizer.delayed.planner import DelayedPlanner
 
     return DelayedPlanner(name)
 

@@ -1,15 +1,13 @@
 """What an episode stores of its plan, as plain JSON."""
 
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from optimizer.printing import Actions, Forecast, Path, Plunger, Purge
 from service.storage.tables import Json
 from vision import CameraModel, Track
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class PrintRecord:
         }
 
     @classmethod
-    def from_data(cls, data: Json) -> "PrintRecord":
+    def from_data(cls, data: Json) -> PrintRecord:
         return cls(
             track=_build(Track, data["track"]),
             camera=CameraModel.model_validate(data["camera"]),
@@ -50,7 +48,7 @@ def _plain(value: Any) -> Json:
     return {field.name: np.asarray(getattr(value, field.name)).tolist() for field in fields(value)}
 
 
-def _build(kind: type[Value], data: Json) -> Value:
+def _build[Value](kind: type[Value], data: Json) -> Value:
     return kind(
         **{name: np.array(value) if isinstance(value, list) else value for name, value in data.items()}
     )

@@ -20,6 +20,7 @@ from service.lab.requests import GcodeRequest
 from service.lab.standoffs import at_standoff
 from service.lab.thinker import Thinker
 from service.storage.tables import ModelRow
+lazy from optimizer.flow import forecast
 
 
 class PredictedSegment(BaseModel):
@@ -105,6 +106,5 @@ def takeaway(lab: Lab, request: GcodeRequest, thinker: Thinker) -> Takeaway:
 
 
 def _widths_mm(model: ModelData, path: Path, plunger: Plunger, actions: Actions) -> Floats:
-    from optimizer.flow import forecast
 
     return forecast(model, path, plunger, actions).width_mm

@@ -1,14 +1,10 @@
 """Builds a printer's parts from its settings. Nothing else asks whether they are simulated."""
 
-from typing import TYPE_CHECKING
-
 from drivers.cameras import Camera, open_camera
 from drivers.link import Transport, open_port
 from service.errors import InputError
 from service.settings import PrinterSettings
-
-if TYPE_CHECKING:
-    from drivers.sim import Paste, RigSettings, SimRig
+lazy from drivers.sim import PASTES, Paste, RigSettings, SimCameraSettings, SimRig
 
 DEFAULT_PASTE = "caulk"
 
@@ -41,7 +37,7 @@ class Hardware:
 class SimulatedHardware(Hardware):
     changes_own_material = True
 
-    def __init__(self, settings: PrinterSettings, rig: "SimRig") -> None:
+    def __init__(self, settings: PrinterSettings, rig: SimRig) -> None:
         super().__init__(settings)
         self.rig = rig
         self.serves_itself = settings.sim.self_service
@@ -64,15 +60,12 @@ class SimulatedHardware(Hardware):
 def build_hardware(settings: PrinterSettings) -> Hardware:
     if not settings.simulated:
         return Hardware(settings)
-    from drivers.sim import SimRig
 
     return SimulatedHardware(settings, SimRig(rig_settings(settings)))
 
 
-def rig_settings(settings: PrinterSettings) -> "RigSettings":
+def rig_settings(settings: PrinterSettings) -> RigSettings:
     """The simulated rig that these settings describe."""
-    from drivers.sim import RigSettings, SimCameraSettings
-
     camera = settings.camera
     return RigSettings(
         paste=_paste(settings, None),
@@ -93,10 +86,8 @@ def rig_settings(settings: PrinterSettings) -> "RigSettings":
     )
 
 
-def _paste(settings: PrinterSettings, material: str | None) -> "Paste":
+def _paste(settings: PrinterSettings, material: str | None) -> Paste:
     """The paste that the settings name, or else the one called like the material."""
-    from drivers.sim import PASTES
-
     name = settings.sim.paste or (material if material and material in PASTES else DEFAULT_PASTE)
     if name not in PASTES:
         raise InputError(f"There is no simulated paste {name!r}. There are: {', '.join(PASTES)}.")

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from service.explore.results import lines_csv, map_csv, window_of
 from service.explore.window import Findings
 from service.storage.tables import CampaignRow
+lazy from service.explore.drawing import map_svg
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,5 @@ class ShownWindow:
 def shown_window(session: Session, campaign: CampaignRow) -> ShownWindow | None:
     if campaign.kind != "explore" or (window := window_of(session, campaign.id)) is None:
         return None
-    from service.explore.drawing import map_svg  # Matplotlib is slow to import
 
     return ShownWindow(window, map_svg(window), map_csv(window), lines_csv(window))

@@ -10,6 +10,11 @@ from service.shapes.builtin import BUILTIN_SHAPES, builtin_shape
 from service.shapes.csv_points import read_csv
 from service.shapes.options import ReadOptions
 from service.shapes.shape import Shape, ShapeError, Stroke
+lazy from service.shapes.dxf import read_dxf
+lazy from service.shapes.gcode import read_gcode
+lazy from service.shapes.joining import join
+lazy from service.shapes.ordering import order
+lazy from service.shapes.svg import read_svg
 
 _FORMATS = {
     ".svg": "SVG",
@@ -71,19 +76,11 @@ def _read_strokes(data: bytes, ending: str, options: ReadOptions, notes: list[st
                 raise ShapeError("A CSV file has no layers to choose from.")
             return _resized(read_csv(data, options, notes), options.size_mm)
         case "G-code":
-            from service.shapes.gcode import read_gcode
-
             return read_gcode(data, options, notes).strokes(options.size_mm)
         case "SVG":
-            from service.shapes.svg import read_svg
-
             pen = read_svg(data, options, notes)
         case _:
-            from service.shapes.dxf import read_dxf
-
             pen = read_dxf(data, options, notes)
-    from service.shapes.joining import join
-    from service.shapes.ordering import order
 
     return order(join(pen.strokes(options.size_mm), notes))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, exc, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
@@ -17,8 +17,6 @@ from service.storage.tables import Base, BlobRow, Numbered
 # The database is down, locked or full; the same call may work later.
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 MAX_ID = 2**31 - 1
-
-Row = TypeVar("Row", bound=Numbered)
 
 
 class Database:
@@ -73,7 +71,7 @@ class Database:
 def _engine(where: str | Path) -> Engine:
     try:
         url = URL.create("sqlite", database=str(where)) if isinstance(where, Path) else make_url(where)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         raise InputError(
             "database is not an address such as postgresql+psycopg://user:password@host/name."
         ) from None
@@ -124,7 +122,7 @@ def _begin_sqlite(connection: Connection) -> None:
     )
 
 
-def get(session: Session, table: type[Row], row_id: int) -> Row:
+def get[Row: Numbered](session: Session, table: type[Row], row_id: int) -> Row:
     row = session.get(table, row_id) if 0 < row_id <= MAX_ID else None
     if row is None:
         raise NotFoundError(f"There is no {table.__name__.removesuffix('Row').lower()} {row_id}.")

@@ -4,6 +4,8 @@ from contextlib import closing
 from importlib.resources import files
 
 from sqlalchemy import inspect, text
+lazy from alembic import command
+lazy from alembic.config import Config
 
 from migrations import HEAD
 from service.errors import InputError
@@ -31,10 +33,6 @@ def upgrade(db: Database, revision: str = HEAD) -> None:
 
 
 def _migrate(db: Database, revision: str) -> None:
-    # Importing Alembic takes longer than most commands do.
-    from alembic import command
-    from alembic.config import Config
-
     if db.is_sqlite:
         with closing(db.engine.raw_connection()) as raw:
             raw.cursor().execute("PRAGMA journal_mode=WAL")

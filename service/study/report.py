@@ -6,6 +6,8 @@ from dataclasses import astuple, fields
 from pathlib import Path
 
 import numpy as np
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
 
 from service.study.trial import Result
 from service.tables import write_csv
@@ -24,9 +26,6 @@ def median_errors_mm(results: Iterable[Result]) -> dict[tuple[str, str, int], fl
 
 def plot_errors(results: Sequence[Result], file: Path) -> None:
     """A panel for each of the first pastes: each planner's median error by print, and its quartiles."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
-
     groups = _grouped(results)
     planners = list(dict.fromkeys(result.planner for result in results))
     pastes = list(dict.fromkeys(result.paste for result in results))[:MAX_PANELS]

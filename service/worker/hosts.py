@@ -59,7 +59,7 @@ def _follow(server: Connection, worker: Worker) -> None:
     try:
         server.recv()
         worker.close()
-    except (EOFError, OSError):
+    except EOFError, OSError:
         worker.close(crashed="The server stopped unexpectedly. Check the tip and the bed, then confirm.")
 
 

@@ -4,6 +4,7 @@ import logging
 import threading
 
 from sqlalchemy import update
+lazy import apprise
 
 from service.errors import InputError
 from service.lab.events import events_of
@@ -24,7 +25,6 @@ class Notifier:
     """It follows the printer's events from its own thread, so a slow or broken service delays no print."""
 
     def __init__(self, lab: Lab, printer: str) -> None:
-        import apprise
 
         self._lab, self._printer = lab, printer
         self._sending = threading.Lock()

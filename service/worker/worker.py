@@ -136,7 +136,7 @@ class Worker:
         station = self.station
         try:
             work()
-        except (Interrupted, EmergencyStop):
+        except Interrupted, EmergencyStop:
             pass  # whoever asked for it has stored why
         except UNAVAILABLE:
             raise

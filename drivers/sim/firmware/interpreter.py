@@ -223,7 +223,7 @@ class Interpreter:
         clipped = self._clipped(target)
         if clipped == target or self._personality.clips_low_side:
             return clipped, clipped
-        believed = list(map(min, target, clipped))
+        believed = list(map(min, target, clipped, strict=True))
         reached = [
             max(value, limit - _ENDSTOP_GAP_MM) for value, limit in zip(believed, clipped, strict=True)
         ]

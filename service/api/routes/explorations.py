@@ -13,6 +13,7 @@ from service.lab.lab import Lab
 from service.lab.requests import ExplorationRequest
 from service.lab.views import CampaignDetail, CampaignView
 from service.storage.tables import CampaignRow
+lazy from service.explore.drawing import map_svg
 
 router = APIRouter(prefix="/explorations", tags=["explorations"], dependencies=[VIEWER])
 
@@ -46,7 +47,6 @@ def show_window(lab: TheLab, campaign_id: RowId) -> Window:
 
 @router.get("/{campaign_id}/map.svg", **gives("image/svg+xml"))
 def draw_map(lab: TheLab, campaign_id: RowId) -> Response:
-    from service.explore.drawing import map_svg  # Matplotlib is slow to import
 
     return Response(map_svg(_window(lab, campaign_id)), media_type="image/svg+xml")
 

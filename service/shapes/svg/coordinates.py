@@ -41,15 +41,15 @@ class Space:
     def point(self, element: Element, x: str, y: str, default: str = "0") -> complex:
         return complex(self.length(element.get(x, default), "x"), self.length(element.get(y, default), "y"))
 
-    def transformed(self, transform: str) -> "Space":
+    def transformed(self, transform: str) -> Space:
         if _TRANSFORM.sub("", transform):
             raise ValueError(f"transform {transform[:60]!r}")
         return Space(Matrix(transform) * self.to_mm, self.viewport)
 
-    def shifted(self, offset: complex) -> "Space":
+    def shifted(self, offset: complex) -> Space:
         return Space(Matrix.translate(offset.real, offset.imag) * self.to_mm, self.viewport)
 
-    def fitted(self, element: Element, size: complex) -> "Space":
+    def fitted(self, element: Element, size: complex) -> Space:
         """The space inside an <svg> or <symbol> that is shown at this size."""
         if (box := _view_box(element)) is None:
             return Space(self.to_mm, size)

@@ -24,7 +24,7 @@ def draw(element: Element, space: Space, pen: Pen) -> None:
             values = numbers(element.get("points", ""))
             if len(values) % 2:
                 raise ValueError("an odd count of coordinates")
-            pen.polyline(map(complex, values[::2], values[1::2]))
+            pen.polyline(map(complex, values[::2], values[1::2], strict=True))
             if element.tag == "polygon" and values:
                 pen.close()
         case "rect":

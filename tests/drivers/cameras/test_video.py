@@ -114,7 +114,7 @@ def retried(attempt):
     while True:
         try:
             return attempt()
-        except (OSError, CameraError):
+        except OSError, CameraError:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.2)

@@ -15,6 +15,7 @@ from service.lab.requests import CampaignRequest, Confirmation
 from service.lab.views import episode_detail
 from service.storage.database import read_blob
 from service.storage.tables import EpisodeRow, now
+from service.worker.hosts import supervised_workers
 from tests.support.labs import (
     SMALL_SIM,
     add_shape,
@@ -197,3 +198,11 @@ def test_a_queued_campaign_in_another_material_waits_for_its_syringe(make_lab, s
     go_on(lab)
     assert settled(lab, second).state == "completed"
     assert settled(lab, queue_campaign(lab, episodes=1, material="syrup")).state == "completed"
+
+
+def test_a_dry_run_waits_for_a_worker_that_is_starting(make_lab):
+    lab = make_lab()
+    request = CampaignRequest(printer="sim", shape_id=add_shape(lab), material="lotion", episodes=3)
+    assert dry_run(lab, request).warnings == ["sim has no worker at present."]
+    with supervised_workers(lab):
+        assert dry_run(lab, request).warnings == []
