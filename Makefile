@@ -13,8 +13,10 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/beadloop demo
 
+# Tests start many processes, which should not each compile the source, and spend much time waiting for them.
 test: setup
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/python -m compileall -q drivers migrations optimizer service vision
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

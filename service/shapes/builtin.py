@@ -19,7 +19,7 @@ def _zigzag() -> Stroke:
 
 def _spiral() -> Stroke:
     turns = np.linspace(0, 2.5, 301)
-    points = as_xy((3 + 4 * turns) * np.exp(2j * np.pi * turns, dtype=complex))
+    points = as_xy(np.multiply(3 + 4 * turns, np.exp(2j * np.pi * turns)))
     return Stroke.through(points - points.min(axis=0))
 
 
