@@ -103,7 +103,6 @@ def _model(X: Floats, y: Floats, values: Hyperparameters, typical_lengthscale: f
 
 
 def _maximise_likelihood(model: Any, max_iterations: int) -> None:
-
     bounds = {
         "model.covar_module.base_kernel.raw_lengthscale": tuple(np.log(LENGTHSCALE_BOUNDS)),
         "model.covar_module.raw_outputscale": tuple(np.log(VARIANCE_BOUNDS)),

@@ -28,7 +28,6 @@ def predict(design: StudyRequest, runs: Runs, points: Sequence[Json]) -> tuple[n
 
 
 def _sampler(design: StudyRequest, runs: Runs) -> AdaptiveSampler:
-
     key = design.model_dump_json()
     sampler, told = _warm.pop(key, (None, {}))
     if sampler is None or any(runs.get(trial) != run for trial, run in told.items()):

@@ -44,7 +44,6 @@ Lay the gauge under the tip, and lower the tip until the gauge just drags.
 
 
 def desk_at(config: Path | None, printer: str | None) -> AbstractContextManager[Desk]:
-
     return open_desk(*lab_and_printer(config, printer), TERMINAL)
 
 
@@ -100,7 +99,6 @@ def zero(
 
 
 def _lower_onto_gauge(desk: Desk, zeroing: Zeroing) -> None:
-
     index, z_mm, last_step = len(zeroing.touched_mm), zeroing.z_mm, "0.1"
     place = "Point {} of {} (X {:g}, Y {:g})".format(
         index + 1, len(zeroing.points_mm), *zeroing.points_mm[index]
@@ -163,7 +161,6 @@ def lens(
 
 
 def _take_photos(desk: Desk) -> Iterator[tuple[str, bytes]]:
-
     say(
         "Hold the board under the camera: tilted each way, and in each corner of the picture. Take about ten."
     )
@@ -272,7 +269,6 @@ def _board(
     marker_mm: float | None,
     dictionary: str | None,
 ) -> Board:
-
     if square_mm and not marker_mm:
         marker_mm = square_mm * Board().marker_mm / Board().square_mm
     return Board.model_validate(

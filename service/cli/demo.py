@@ -9,8 +9,8 @@ import typer
 lazy from sqlalchemy import func, select
 
 from service.cli.options import ConfigOption, lab_at, say
+from service.errors import NotFoundError
 lazy from service.cli.following import bench
-lazy from service.errors import NotFoundError
 lazy from service.lab.lab import open_lab
 lazy from service.lab.requests import CampaignRequest
 lazy from service.lab.shapes import store_builtin_shapes, store_shape

@@ -85,7 +85,6 @@ def explore(
 
 
 def _save(window: Window, folder: Path) -> None:
-
     folder.mkdir(parents=True, exist_ok=True)
     for name, make in (("map.svg", map_svg), ("map.csv", map_csv), ("lines.csv", lines_csv)):
         (folder / name).write_text(make(window), encoding="utf-8", newline="")

@@ -38,7 +38,6 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JS
 
 
 def lab_at(config: Path | None) -> Lab:
-
     return open_lab(load_settings(config))
 
 

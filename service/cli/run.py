@@ -102,7 +102,6 @@ def run(
 
 
 def stored_drawing(lab: Lab, drawing: str, options: ReadOptions) -> int:
-
     shape = load_shape(drawing, options)
     say(f"{shape.name}: {shape.size_mm[0]:.1f} x {shape.size_mm[1]:.1f} mm. {' '.join(shape.notes)}")
     with lab.db.write() as session:
@@ -129,7 +128,6 @@ def run_campaign(
 
 
 def _summary(lab: Lab, campaign: CampaignRow) -> dict:
-
     with lab.db.read() as session:
         summary = CampaignDetail.model_validate(session.get_one(type(campaign), campaign.id)).model_dump(
             mode="json"

@@ -45,7 +45,6 @@ StrokeWidthsOption = Annotated[
 def read_options(
     size_mm: float | None, units: str | None, layer: str | None, stroke_widths: bool
 ) -> ReadOptions:
-
     try:
         return ReadOptions.model_validate(
             {"size_mm": size_mm, "units": units, "layer": layer, "stroke_widths": stroke_widths}

@@ -93,7 +93,6 @@ def _run(trials: list[Trial], jobs: int, dask: str | None, table: Path) -> list[
 
 
 def _print_medians(results: list[Result], episodes: int) -> None:
-
     medians = median_errors_mm(results)
     shown = sorted({*range(1, min(episodes, 5) + 1), episodes})
     table = Table("paste", "planner", *(f"print {n}" for n in shown), title="Median error, µm (simulated)")

@@ -79,5 +79,5 @@ def _think(turn: Turn, space: Space, count: int, plates_left: int) -> Survey:
 
 
 def _survey(space: Space, plates: Sequence[PrintedPlate], seed: int, count: int, plates_left: int) -> Survey:
-
+    # Naming `survey` loads the sampler, which only the fitting process should do.
     return survey(space, plates, seed, count, plates_left)

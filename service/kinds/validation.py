@@ -101,6 +101,5 @@ def compare(episodes: list[EpisodeRow]) -> Comparison | None:
 
 
 def _estimate(values: np.ndarray) -> Estimate:
-
     half = stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * values.std(ddof=1) / np.sqrt(len(values))
     return Estimate(mean_mm=values.mean(), low_mm=values.mean() - half, high_mm=values.mean() + half)

@@ -106,5 +106,5 @@ def takeaway(lab: Lab, request: GcodeRequest, thinker: Thinker) -> Takeaway:
 
 
 def _widths_mm(model: ModelData, path: Path, plunger: Plunger, actions: Actions) -> Floats:
-
+    # Naming `forecast` loads Numba, which only the fitting process should do.
     return forecast(model, path, plunger, actions).width_mm

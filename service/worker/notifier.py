@@ -25,7 +25,6 @@ class Notifier:
     """It follows the printer's events from its own thread, so a slow or broken service delays no print."""
 
     def __init__(self, lab: Lab, printer: str) -> None:
-
         self._lab, self._printer = lab, printer
         self._sending = threading.Lock()
         # Its log lines can hold the addresses, which are secrets.

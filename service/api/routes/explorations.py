@@ -47,7 +47,6 @@ def show_window(lab: TheLab, campaign_id: RowId) -> Window:
 
 @router.get("/{campaign_id}/map.svg", **gives("image/svg+xml"))
 def draw_map(lab: TheLab, campaign_id: RowId) -> Response:
-
     return Response(map_svg(_window(lab, campaign_id)), media_type="image/svg+xml")
 
 
