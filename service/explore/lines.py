@@ -7,7 +7,7 @@ import numpy as np
 
 from optimizer.printing import Actions, Floats, Path
 from service.explore.lag import Lag, fit_lag
-from service.explore.space import SPEED, STANDOFF, Space, area_mm2
+from service.explore.space import STANDOFF, Space, area_mm2
 from service.explore.window import Line, Regime
 from vision import Scoring
 
@@ -16,7 +16,8 @@ _END_MM, _END_WIDTHS = 3.0, 2.0  # the reach of the blobs at a line's ends
 _FEWEST_SEGMENTS = 4
 _DRY_SEGMENTS = 3  # in a row, which is further than drops lie apart
 _BROKEN_GAP = 0.2  # the share without ink; a bubble leaves less
-_POOLED_ROUGHNESS = 0.08  # the width's scatter about its trend, over its mean
+_POOLED_ROUGHNESS = 0.1  # the width's usual change from one segment to the next, over its mean
+_POOL_WIDTH = 2.0  # standoffs; a rough bead that is thinner is parting into drops
 _SETTLED_LAGS = 3.0
 _STARVED = 0.5  # of the width that the camera looked for; a thinner bead could be taken for a gap
 
@@ -60,14 +61,14 @@ def _inked(plate: PrintedPlate) -> np.ndarray:
 
 
 def _read(plate: PrintedPlate, flows_later: bool) -> list[_Reading]:
-    """A line that runs dry counts as broken only if ink came after it, since a clog looks the same."""
+    """A dry line counts as broken only between ink, since a clog and a tip full of air look the same."""
     path, scores = plate.path, plate.scoring.segments
     width_mm = np.array([score.width_mm for score in scores], dtype=float)
     gap = np.array([score.gap for score in scores])
     inked = np.maximum(1 - gap, 1e-6)
     seen_ul = inked * area_mm2(width_mm / inked, plate.settings[path.stroke, STANDOFF]) * path.length_mm
-    readings = []
-    for line, speed_mm_s in enumerate(plate.settings[:, SPEED]):
+    has_ink, readings = _inked(plate), []
+    for line, (speed_mm_s, _, standoff_mm) in enumerate(plate.settings):
         own = np.flatnonzero(path.stroke == line)
         along_mm = np.cumsum(path.length_mm[own]) - path.length_mm[own] / 2
         length_mm = path.length_mm[own].sum()
@@ -75,28 +76,34 @@ def _read(plate: PrintedPlate, flows_later: bool) -> list[_Reading]:
         end_mm = min(max(ramp_mm, _END_MM + _END_WIDTHS * path.target_mm[own[0]]), 0.2 * length_mm)
         usable = (along_mm > end_mm) & (along_mm < length_mm - end_mm) & np.isfinite(width_mm[own])
         judged = own[usable & (along_mm > _JUDGED_FROM * length_mm - end_mm)]
-        if len(landed := own[usable & (width_mm[own] > 0)]) and landed[0] > own[usable][:_DRY_SEGMENTS].max():
-            judged = judged[judged > landed[0]]  # the flow came late, which is no break in the bead
-        regime = _regime(judged, width_mm[judged], gap[judged])
-        if regime == Regime.BROKEN and not (flows_later or _inked(plate)[judged[-_DRY_SEGMENTS] :].any()):
-            regime = None
+        judged = judged[judged > _last_resumed(own[usable], has_ink)]
+        regime = _regime(width_mm[judged], gap[judged], plate.actions.volume_ul[judged], standoff_mm)
+        if regime == Regime.BROKEN:
+            before, after = has_ink[: judged[-1] + 1].any(), has_ink[judged[-_DRY_SEGMENTS] :].any()
+            regime = regime if before and (after or flows_later) else None
         mean_mm = float(width_mm[judged].mean()) if regime else None
         readings.append(_Reading(plate, line, own[usable], judged, seen_ul, regime, mean_mm))
     return readings
 
 
-def _regime(places: np.ndarray, width_mm: Floats, gap: Floats) -> Regime | None:
-    if len(places) < _FEWEST_SEGMENTS:
+def _last_resumed(places: np.ndarray, has_ink: np.ndarray) -> int:
+    """Where ink last followed a dry stretch, or -1. That is a bubble or a late flow, and no broken bead."""
+    landed = np.flatnonzero(has_ink[places])
+    return int(places[landed[np.diff(landed, prepend=-1) > _DRY_SEGMENTS]].max(initial=-1))
+
+
+def _regime(width_mm: Floats, gap: Floats, pushed_ul: Floats, standoff_mm: float) -> Regime | None:
+    if len(gap) < _FEWEST_SEGMENTS:
         return None
-    if gap.mean() > _BROKEN_GAP:
-        return Regime.BROKEN
     whole = gap == 0
-    if whole.sum() < _FEWEST_SEGMENTS:
+    if gap.mean() > _BROKEN_GAP or whole.sum() < _FEWEST_SEGMENTS:
         return Regime.BROKEN
-    trend_mm = np.polyval(np.polyfit(places[whole], width_mm[whole], 1), places[whole])
     # The median, so that one blob does not make a pool.
-    roughness = np.median(np.abs(width_mm[whole] - trend_mm)) / width_mm[whole].mean()
-    return Regime.POOLED if roughness > _POOLED_ROUGHNESS else Regime.CLEAN
+    roughness = np.median(np.abs(np.diff(width_mm[whole]))) / width_mm[whole].mean()
+    # A thin bead ripples by itself, when one motor step is much of a segment's ink.
+    if roughness <= _POOLED_ROUGHNESS or roughness * pushed_ul.mean() <= np.ptp(pushed_ul):
+        return Regime.CLEAN
+    return Regime.POOLED if width_mm[whole].mean() > _POOL_WIDTH * standoff_mm else Regime.BROKEN
 
 
 def _even_ul(readings: list[_Reading]) -> Floats:

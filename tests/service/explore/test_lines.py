@@ -24,6 +24,26 @@ def regimes(lines):
     return {(line.speed_mm_s, line.flow, line.standoff_mm): line.regime for line in lines}
 
 
+def misprinted(plate, first, widths_mm, gaps):
+    """With other measurements from the segment `first` on."""
+    segments = list(plate.scoring.segments)
+    for place, (width_mm, gap) in enumerate(zip(widths_mm, gaps, strict=True), first):
+        segments[place] = segments[place].model_copy(update={"width_mm": width_mm, "gap": gap})
+    return replace(plate, scoring=plate.scoring.model_copy(update={"segments": segments}))
+
+
+def first_regimes(*plates):
+    return [line.regime for line in judge(SPACE, plates)[0][:3]]
+
+
+@pytest.fixture(scope="module")
+def whole():
+    """A control line and three clean ones, of 25 segments each. The last has twice the others' standoff."""
+    printer = printer_of("syrup")
+    printer.print(np.array([(5, 1, 0.4), (6, 1, 0.4), (14, 0.6, 0.8)], dtype=float))
+    return printer.plates[0]
+
+
 @pytest.mark.parametrize("paste", ["syrup", "clay"])
 def test_each_regime_is_told_from_the_others_and_a_tip_too_high_is_broken(paste):
     printer = printer_of(paste)
@@ -50,21 +70,32 @@ def test_a_bubble_does_not_make_a_line_broken():
     assert [line.regime for line in printer.lines] == ["clean", "clean"]
 
 
-def test_lines_that_run_dry_are_broken_only_once_ink_has_followed():
+def test_a_bubble_that_empties_much_of_a_line_leaves_the_rest_to_judge(whole):
+    assert first_regimes(misprinted(whole, 25 + 11, [0] * 4, [1] * 4)) == ["clean"] * 3
+    assert first_regimes(misprinted(whole, 25 + 8, [0] * 13, [1] * 13)) == [None, "clean", "clean"]
+
+
+def test_the_ripple_of_whole_motor_steps_is_not_a_pool():
     printer = printer_of("syrup")
-    tests = np.array([(5, 1, 0.4), (6, 1, 0.4), (7, 1, 0.4)], dtype=float)
-    printer.print(tests)
-    whole = printer.plates[0]
-    clogged_from = np.flatnonzero(whole.path.stroke == 2)[16]
-    segments = [
-        segment.model_copy(update={"width_mm": 0.0, "gap": 1.0}) if place >= clogged_from else segment
-        for place, segment in enumerate(whole.scoring.segments)
-    ]
-    dry = replace(whole, scoring=whole.scoring.model_copy(update={"segments": segments}))
+    for _ in range(2):
+        printer.print(np.array([(4, 0.25, 0.2), CLEAN]))
+    widths_mm = [segment.width_mm for segment in printer.plates[1].scoring.segments[35:47]]
+    assert np.median(np.abs(np.diff(widths_mm))) > 0.1 * np.mean(widths_mm)
+    assert printer.lines[2].regime == "clean"
 
-    def first_plate(*plates):
-        return [line.regime for line in judge(SPACE, plates)[0][:3]]
 
-    assert first_plate(dry) == ["clean", None, None]
-    assert first_plate(dry, replace(whole, episode=4)) == ["clean", None, None]
-    assert first_plate(dry, replace(whole, episode=2)) == ["clean", "broken", "broken"]
+def test_a_rough_bead_is_a_pool_only_if_it_is_wide_enough_to_plough(whole):
+    parting = misprinted(whole, 75, [0.5, 1.1] * 12, [0] * 24)
+    ploughed = misprinted(whole, 25, [0.9, 1.3] * 12, [0] * 24)
+    assert (first_regimes(parting)[2], first_regimes(ploughed)[0]) == ("broken", "pooled")
+
+
+def test_lines_that_run_dry_are_broken_only_once_ink_has_followed(whole):
+    dry = misprinted(whole, 50 + 16, [0] * 34, [1] * 34)
+    assert first_regimes(dry) == ["clean", None, None]
+    assert first_regimes(dry, replace(whole, episode=4)) == ["clean", None, None]
+    assert first_regimes(dry, replace(whole, episode=2))[:2] == ["clean", "broken"]
+
+
+def test_dry_lines_after_a_dry_control_line_are_not_broken(whole):
+    assert first_regimes(misprinted(whole, 0, [0] * 75, [1] * 75)) == [None, None, "clean"]
