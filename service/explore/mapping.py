@@ -45,7 +45,7 @@ class Map:
 
     def next_settings(self, count: int, pending: Floats) -> Floats:
         """Where the treed GP is least sure: half of them along the cliffs, and the others anywhere."""
-        at_cliffs = (count + self._rng.integers(2)) // 2
+        at_cliffs = (count + int(self._rng.integers(2))) // 2
         chosen = self._least_sure(at_cliffs, self._telling(_SHORTLIST * at_cliffs), pending)
         free = self._least_sure(count - at_cliffs, self._candidates(_FREE_CANDIDATES), pending, chosen)
         return np.vstack([chosen, free])

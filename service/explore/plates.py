@@ -17,6 +17,9 @@ _CONTROL_SPEED_MM_S = 10.0
 _ROUNDING = 1.01
 # From a line's middle to the edge of its lane. A ploughed pool is nearly twice as wide as a clean bead.
 _LANE_WIDTHS, _LANE_MARGIN_MM = 0.9, 1.0
+# Of the modelled store, which is least sure at the highest flow and shrinks as the syringe empties.
+# Too little retract oozes a drop. Too much draws in air, and the next print starts dry.
+_LAST_RETRACT = 0.7
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ def _actions(space: Space, settings: Floats, job: Job, lag: Lag) -> Actions:
     path, most_ul = job.path, plunger_of(job.profile.machine).max_prime_ul
     retracts_ul = np.minimum(lag.stored_ul(space.flow_ul_s(settings)), most_ul)
     primes_ul = retracts_ul.copy()
+    retracts_ul[-1] *= _LAST_RETRACT
     primes_ul[0] -= lag.after(lag.after_purge(path), 0, path.travel_s[0])
     return Actions(
         volume_ul=space.area_mm2(settings)[path.stroke] * path.length_mm,

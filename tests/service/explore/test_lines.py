@@ -99,3 +99,11 @@ def test_lines_that_run_dry_are_broken_only_once_ink_has_followed(whole):
 
 def test_dry_lines_after_a_dry_control_line_are_not_broken(whole):
     assert first_regimes(misprinted(whole, 0, [0] * 75, [1] * 75)) == [None, None, "clean"]
+
+
+def test_a_stiff_paste_flows_from_the_start_of_the_plate_after_a_fast_line():
+    printer = printer_of("putty")
+    for _ in range(4):
+        track = printer.print(np.array([(5, 1, 0.4), (10, 1, 0.4), CLEAN, (40, 1.5, 0.8)], dtype=float))
+        control_mm = printer.rig.true_widths(track.start_mm, track.end_mm)[10:23]
+        assert control_mm.mean() > 0.5
