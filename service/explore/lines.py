@@ -76,20 +76,23 @@ def _read(plate: PrintedPlate, flows_later: bool) -> list[_Reading]:
         end_mm = min(max(ramp_mm, _END_MM + _END_WIDTHS * path.target_mm[own[0]]), 0.2 * length_mm)
         usable = (along_mm > end_mm) & (along_mm < length_mm - end_mm) & np.isfinite(width_mm[own])
         judged = own[usable & (along_mm > _JUDGED_FROM * length_mm - end_mm)]
-        judged = judged[judged > _last_resumed(own[usable], has_ink)]
+        judged = judged[judged > _resumed_at(own[usable], has_ink)]
         regime = _regime(width_mm[judged], gap[judged], plate.actions.volume_ul[judged], standoff_mm)
         if regime == Regime.BROKEN:
             before, after = has_ink[: judged[-1] + 1].any(), has_ink[judged[-_DRY_SEGMENTS] :].any()
             regime = regime if before and (after or flows_later) else None
-        mean_mm = float(width_mm[judged].mean()) if regime else None
+        # A small gap must not make a clean bead seem thinner.
+        measured = judged[gap[judged] == 0] if regime == Regime.CLEAN else judged
+        mean_mm = float(width_mm[measured].mean()) if regime else None
         readings.append(_Reading(plate, line, own[usable], judged, seen_ul, regime, mean_mm))
     return readings
 
 
-def _last_resumed(places: np.ndarray, has_ink: np.ndarray) -> int:
-    """Where ink last followed a dry stretch, or -1. That is a bubble or a late flow, and no broken bead."""
+def _resumed_at(places: np.ndarray, has_ink: np.ndarray) -> int:
+    """Where ink followed a line's only dry stretch, or -1. One is a bubble or late flow, and no break."""
     landed = np.flatnonzero(has_ink[places])
-    return int(places[landed[np.diff(landed, prepend=-1) > _DRY_SEGMENTS]].max(initial=-1))
+    resumed = places[landed[np.diff(landed, prepend=-1) > _DRY_SEGMENTS]]
+    return int(resumed[0]) if len(resumed) == 1 else -1
 
 
 def _regime(width_mm: Floats, gap: Floats, pushed_ul: Floats, standoff_mm: float) -> Regime | None:

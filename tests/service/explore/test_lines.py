@@ -75,6 +75,17 @@ def test_a_bubble_that_empties_much_of_a_line_leaves_the_rest_to_judge(whole):
     assert first_regimes(misprinted(whole, 25 + 8, [0] * 13, [1] * 13)) == [None, "clean", "clean"]
 
 
+def test_a_small_gap_does_not_make_a_clean_bead_thinner(whole):
+    before, after = (
+        judge(SPACE, [plate])[0][0] for plate in (whole, misprinted(whole, 40, [0, 0.3], [1, 0.7]))
+    )
+    assert (after.regime, after.width_mm) == ("clean", pytest.approx(before.width_mm, rel=0.01))
+
+
+def test_drops_that_lie_far_apart_are_a_broken_line(whole):
+    assert first_regimes(misprinted(whole, 25, [0, 0, 0, 0, 1.5] * 5, [1, 1, 1, 1, 0.2] * 5))[0] == "broken"
+
+
 def test_the_ripple_of_whole_motor_steps_is_not_a_pool():
     printer = printer_of("syrup")
     for _ in range(2):
