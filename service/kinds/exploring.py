@@ -1,6 +1,6 @@
 """Prints plates of test lines, each where the map of the printable window is least sure."""
 
-from collections.abc import Sequence
+from dataclasses import asdict
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 from service.errors import InputError
 from service.explore.lag import Lag
 from service.explore.limits import space_for
-from service.explore.lines import PrintedPlate
 from service.explore.plates import lay_out
+from service.explore.redrawing import survey_there
 from service.explore.results import plates_of
 from service.explore.space import Space
 from service.explore.window import Survey
@@ -21,7 +21,6 @@ from service.lab.requests import CampaignRequest, Ranges
 from service.printer.profile import Profile
 from service.storage.states import Role
 from service.storage.tables import Json
-lazy from service.explore.survey import survey
 
 _SYRINGE_SHARE = 0.75  # for a plate's test lines; the rest is for its purge, control line and primes
 
@@ -42,7 +41,7 @@ class Exploring:
             with turn.lab.db.write() as session:
                 locked_campaign(session, turn.campaign.id)[1].result = found.window.model_dump(mode="json")
         plate = lay_out(space, found.next_settings, ranges.line_mm, found.lag, turn.profile)
-        detail = {"settings": plate.settings.tolist()}
+        detail = {"settings": plate.settings.tolist(), "space": asdict(space)}
         return Trial(plate.job, Role.EXPLORE, actions=plate.actions, detail=detail)
 
     def conclude(self, turn: Turn) -> Json | None:
@@ -74,10 +73,5 @@ def _check_largest_plate(space: Space, ranges: Ranges, profile: Profile) -> None
 def _think(turn: Turn, space: Space, count: int, plates_left: int) -> Survey:
     with turn.lab.db.read() as session:
         plates = plates_of(session, turn.campaign.id)
-    found: Survey = turn.think(_survey, space, plates, turn.campaign.seed, count, plates_left)
+    found: Survey = turn.think(survey_there, space, plates, turn.campaign.seed, count, plates_left)
     return found
-
-
-def _survey(space: Space, plates: Sequence[PrintedPlate], seed: int, count: int, plates_left: int) -> Survey:
-    # Naming `survey` loads the sampler, which only the fitting process should do.
-    return survey(space, plates, seed, count, plates_left)

@@ -1,8 +1,9 @@
 from fastapi import APIRouter, Response
 
 from service.api.access import VIEWER, Operator
-from service.api.common import RowId, TheLab, download, gives, photo_reply
+from service.api.common import RowId, TheLab, TheThinker, download, gives, photo_reply
 from service.errors import NotFoundError
+from service.explore.redrawing import redraw_after
 from service.lab.episodes import exclude, photos_of, picture, rescore
 from service.lab.requests import Exclusion
 from service.lab.views import EpisodeDetail, EpisodeView, episode_detail
@@ -54,20 +55,27 @@ def show_serial_log(lab: TheLab, episode_id: RowId) -> Response:
 
 
 @router.post("/{episode_id}/rescore")
-def rescore_episode(lab: TheLab, caller: Operator, episode_id: RowId) -> EpisodeDetail:
-    """Measures the stored photos again. The next plan uses the new scoring."""
+def rescore_episode(lab: TheLab, thinker: TheThinker, caller: Operator, episode_id: RowId) -> EpisodeDetail:
+    """Measures the stored photos again, for the next plan or for an exploration's map."""
     rescore(lab, episode_id, caller.name)
+    redraw_after(lab, thinker, episode_id)
     return show_episode(lab, episode_id)
 
 
 @router.post("/{episode_id}/exclude")
-def exclude_episode(lab: TheLab, caller: Operator, episode_id: RowId, why: Exclusion) -> EpisodeView:
-    """Leaves it out of learning, from the next plan on."""
+def exclude_episode(
+    lab: TheLab, thinker: TheThinker, caller: Operator, episode_id: RowId, why: Exclusion
+) -> EpisodeView:
+    """Leaves it out of learning, from the next plan on. An exploration's map is redrawn without it."""
     with lab.db.write() as session:
-        return EpisodeView.model_validate(exclude(session, episode_id, why.reason, caller.name))
+        view = EpisodeView.model_validate(exclude(session, episode_id, why.reason, caller.name))
+    redraw_after(lab, thinker, episode_id)
+    return view
 
 
 @router.post("/{episode_id}/include")
-def include_episode(lab: TheLab, caller: Operator, episode_id: RowId) -> EpisodeView:
+def include_episode(lab: TheLab, thinker: TheThinker, caller: Operator, episode_id: RowId) -> EpisodeView:
     with lab.db.write() as session:
-        return EpisodeView.model_validate(exclude(session, episode_id, None, caller.name))
+        view = EpisodeView.model_validate(exclude(session, episode_id, None, caller.name))
+    redraw_after(lab, thinker, episode_id)
+    return view

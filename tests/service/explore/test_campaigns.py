@@ -133,6 +133,21 @@ def test_it_goes_on_after_a_pause_and_a_reset_with_no_plate_printed_twice(open_l
     assert episodes_mapped(client, found) == [1, 3]
 
 
+def test_a_finished_map_follows_the_prints_that_an_operator_excludes_and_rescores(open_lab, database):
+    lab, _, client = open_lab(database)
+    found = explore(client)
+    assert settled(lab, found).state == "completed"
+    whole = client.get(f"/api/explorations/{found}").json()
+    why = {"reason": "The bed was dirty."}
+    client.post("/api/episodes/1/exclude", json=why).raise_for_status()
+    assert episodes_mapped(client, found) == [2]
+    client.post("/api/episodes/2/exclude", json=why).raise_for_status()
+    assert client.get(f"/api/explorations/{found}").status_code == 404
+    for action in ("1/include", "2/include", "2/rescore"):
+        client.post(f"/api/episodes/{action}").raise_for_status()
+    assert client.get(f"/api/explorations/{found}").json() == whole
+
+
 def test_a_clogged_tip_calls_the_operator_and_is_not_mapped(open_lab):
     lab, station, client = open_lab()
     assert settled(lab, explore(client, episodes=1)).state == "completed"
