@@ -7,6 +7,7 @@ import select
 import struct
 import termios
 import threading
+import time
 import tty
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,6 +20,7 @@ from drivers.sim.ranges import SimulatorError
 from drivers.sim.rig import SimRig
 
 POLL_S = 0.005
+BOOT_S = 0.5
 
 
 class _SerialPort:
@@ -32,7 +34,7 @@ class _SerialPort:
         os.close(slave)  # so that reading fails while no host has the port open
         os.set_blocking(self._master, False)
         fcntl.ioctl(self._master, termios.TIOCPKT, struct.pack("i", 1))
-        self._connected = False
+        self._connected, self._closed_s = False, time.monotonic()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._pump, name="virtual-serial-port", daemon=True)
         self._thread.start()
@@ -65,12 +67,14 @@ class _SerialPort:
         except OSError:
             packet = b""
         if not packet:
-            self._connected = False
+            self._connected, self._closed_s = False, time.monotonic()
             self._stopping.wait(timeout_s)
             return b""
-        # A host can close and reopen too quickly to be seen, but the flush that comes with opening shows.
-        reopened = packet[0] & termios.TIOCPKT_FLUSHREAD and self._firmware.halted
-        if reopened or not self._connected:
+        flushed = packet[0] & termios.TIOCPKT_FLUSHREAD
+        # Most hosts flush the port as they open it, which would throw away an earlier greeting.
+        opened = flushed or packet[1:] or time.monotonic() - self._closed_s > BOOT_S
+        # A host can close and reopen too quickly to be seen, but its flush shows.
+        if (opened and not self._connected) or (flushed and self._firmware.halted):
             self._connected = True
             self._firmware.reset()
         return packet[1:]

@@ -1,7 +1,9 @@
 """The rig behind the real driver: directly, and as a serial port and a URL."""
 
 import os
+import select
 import socket
+import time
 
 import cv2
 import httpx
@@ -99,3 +101,18 @@ def test_a_taken_http_port_is_named():
         port = taken.getsockname()[1]
         with pytest.raises(SimulatorError, match=f"port {port}"), offered(small_rig(), http_port=port):
             pass
+
+
+@posix_only
+@pytest.mark.parametrize("flushes", [True, False])
+def test_a_host_that_is_slow_to_flush_the_port_or_never_does_gets_the_greeting(flushes):
+    import termios
+
+    with offered(small_rig()) as printer:
+        descriptor = os.open(printer.port, os.O_RDWR | os.O_NOCTTY)
+        with os.fdopen(descriptor, "rb", buffering=0) as port:
+            if flushes:
+                time.sleep(0.05)
+                termios.tcflush(port, termios.TCIFLUSH)
+            assert select.select([port], [], [], 10)[0]
+            assert b"start" in port.readline()
