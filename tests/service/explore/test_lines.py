@@ -105,7 +105,7 @@ def test_lines_that_run_dry_are_broken_only_once_ink_has_followed(whole):
     dry = misprinted(whole, 50 + 16, [0] * 34, [1] * 34)
     assert first_regimes(dry) == ["clean", None, None]
     assert first_regimes(dry, replace(whole, episode=4)) == ["clean", None, None]
-    assert first_regimes(dry, replace(whole, episode=2))[:2] == ["clean", "broken"]
+    assert first_regimes(dry, replace(whole, episode=2)) == ["clean", "broken", "broken"]
 
 
 def test_dry_lines_after_a_dry_control_line_are_not_broken(whole):
