@@ -21,10 +21,8 @@ from service.lab.requests import ExplorationRequest, Ranges
 from service.printer.profile import Profile
 from service.settings import PrinterSettings
 
-GRIDS = (
-    (3, 8, 8),
-    (2, 12, 8),
-)  # speeds, flows and standoffs; few speeds suit this rig, where speed matters least
+# Speeds, flows and standoffs. Few speeds suit this rig, where speed matters least.
+GRIDS = ((3, 8, 8), (2, 12, 8))
 LINES = Ranges().lines
 PLATES = int(np.prod(GRIDS[0])) // 2 // LINES
 MAPS = [

@@ -38,16 +38,20 @@ def formula_lines(name: str, settings: Floats, rng: np.random.Generator) -> list
     misjudged = rng.random(len(settings)) < MISJUDGED
     regimes[misjudged] = rng.integers(len(Regime), size=misjudged.sum())
     return [
-        Line(
-            episode=1,
-            speed_mm_s=speed_mm_s,
-            flow=flow,
-            standoff_mm=standoff_mm,
-            flow_ul_s=0,
-            regime=[*Regime][regime],
-            settled=True,
-            delivered_flow=flow,
-            width_mm=None,
-        )
-        for (speed_mm_s, flow, standoff_mm), regime in zip(settings, regimes, strict=True)
+        settled_line(setting, [*Regime][regime]) for setting, regime in zip(settings, regimes, strict=True)
     ]
+
+
+def settled_line(setting: Floats, regime: Regime, width_mm: float | None = None) -> Line:
+    speed_mm_s, flow, standoff_mm = setting
+    return Line(
+        episode=1,
+        speed_mm_s=speed_mm_s,
+        flow=flow,
+        standoff_mm=standoff_mm,
+        flow_ul_s=0,
+        regime=regime,
+        settled=True,
+        delivered_flow=flow,
+        width_mm=width_mm,
+    )

@@ -5,30 +5,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.window.formulas import settled_line
 from optimizer.sampling import latin_hypercube
 from service.explore.fastest import fastest
 from service.explore.mapping import Map
 from service.explore.space import Space
-from service.explore.window import Line, Regime
+from service.explore.window import Regime
 
 SPACE = Space(1.0, (4, 40), (0.25, 3), (0.4, 0.4), 0.4)
 NONE = np.empty((0, 3))
 
 
 def lines_at(settings, regime_of):
+    widths_mm = 1.1 * SPACE.ideal_width_mm(np.array(settings))
     return [
-        Line(
-            episode=1,
-            speed_mm_s=speed_mm_s,
-            flow=flow,
-            standoff_mm=standoff_mm,
-            flow_ul_s=0,
-            regime=regime_of(speed_mm_s, flow),
-            settled=True,
-            delivered_flow=flow,
-            width_mm=1.1 * SPACE.ideal_width_mm(np.array([(speed_mm_s, flow, standoff_mm)]))[0],
-        )
-        for speed_mm_s, flow, standoff_mm in settings
+        settled_line(setting, regime_of(*setting[:2]), width_mm)
+        for setting, width_mm in zip(settings, widths_mm, strict=True)
     ]
 
 
