@@ -15,13 +15,15 @@ from vision import Scoring
 
 HISTORY_PRINTS = 100  # older prints say little about today's paste, and would slow a long campaign
 IMPORTED = "imported"  # in place of a digest, for a model whose prints are in another lab
+CURRENT_SCORING_ID = (
+    select(func.max(ScoringRow.id)).where(ScoringRow.episode_id == EpisodeRow.id).scalar_subquery()
+)
 
 
 def history_of(session: Session, setup_id: int, material: str) -> list[int]:
     """The current scorings of the latest prints that may be learned from, oldest first."""
-    current = select(func.max(ScoringRow.id)).where(ScoringRow.episode_id == EpisodeRow.id).scalar_subquery()
     query = (
-        select(current)
+        select(CURRENT_SCORING_ID)
         .select_from(EpisodeRow)
         .where(
             EpisodeRow.setup_id == setup_id,

@@ -5,7 +5,9 @@ from service.api.common import RowId, TheLab, TheThinker, download, gives, photo
 from service.errors import NotFoundError
 from service.explore.redrawing import redraw_after
 from service.lab.episodes import exclude, photos_of, picture, rescore
+from service.lab.lab import Lab
 from service.lab.requests import Exclusion
+from service.lab.thinker import Thinker
 from service.lab.views import EpisodeDetail, EpisodeView, episode_detail
 from service.storage.database import get, read_blob
 from service.storage.tables import EpisodeRow
@@ -67,15 +69,18 @@ def exclude_episode(
     lab: TheLab, thinker: TheThinker, caller: Operator, episode_id: RowId, why: Exclusion
 ) -> EpisodeView:
     """Leaves it out of learning, from the next plan on. An exploration's map is redrawn without it."""
-    with lab.db.write() as session:
-        view = EpisodeView.model_validate(exclude(session, episode_id, why.reason, caller.name))
-    redraw_after(lab, thinker, episode_id)
-    return view
+    return _set_exclusion(lab, thinker, episode_id, why.reason, caller.name)
 
 
 @router.post("/{episode_id}/include")
 def include_episode(lab: TheLab, thinker: TheThinker, caller: Operator, episode_id: RowId) -> EpisodeView:
+    return _set_exclusion(lab, thinker, episode_id, None, caller.name)
+
+
+def _set_exclusion(
+    lab: Lab, thinker: Thinker, episode_id: int, reason: str | None, actor: str
+) -> EpisodeView:
     with lab.db.write() as session:
-        view = EpisodeView.model_validate(exclude(session, episode_id, None, caller.name))
+        view = EpisodeView.model_validate(exclude(session, episode_id, reason, actor))
     redraw_after(lab, thinker, episode_id)
     return view

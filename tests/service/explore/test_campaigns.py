@@ -9,8 +9,9 @@ import pytest
 
 from drivers.sim import PASTES, steady_regime
 from drivers.sim.firmware import Faults
+from service.explore.redrawing import redraw_after
 from service.explore.space import area_mm2
-from service.lab.episodes import episodes_of
+from service.lab.episodes import episodes_of, exclude
 from service.lab.records import PrintRecord
 from service.lab.schedules import fire_due
 from service.storage.tables import ScheduleRow
@@ -146,6 +147,21 @@ def test_a_finished_map_follows_the_prints_that_an_operator_excludes_and_rescore
     for action in ("1/include", "2/include", "2/rescore"):
         client.post(f"/api/episodes/{action}").raise_for_status()
     assert client.get(f"/api/explorations/{found}").json() == whole
+
+
+def test_a_redraw_starts_again_if_a_print_is_excluded_meanwhile(open_lab, database):
+    lab, station, client = open_lab(database)
+    found = explore(client)
+    assert settled(lab, found).state == "completed"
+
+    def think_while_one_is_excluded(function, *arguments):
+        with lab.db.write() as session:
+            exclude(session, 2, "The bed was dirty.", "operator")
+        return function(*arguments)
+
+    station.thinker.think = think_while_one_is_excluded
+    redraw_after(lab, station.thinker, 1)
+    assert episodes_mapped(client, found) == [1]
 
 
 def test_a_clogged_tip_calls_the_operator_and_is_not_mapped(open_lab):
